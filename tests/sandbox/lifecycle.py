@@ -1,0 +1,92 @@
+"""Bringing a whole sandbox up and down."""
+
+from __future__ import annotations
+
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from tests.rig import downloads, images
+from tests.rig.cache import locked
+from tests.rig.shell import CHECKOUT, VENV, RigError, link, run, say
+from tests.rig.topology import DEFAULT_TOPOLOGY, read_matrix
+
+from . import controller, disk, network, power, root
+from .layout import DOWNLOADS_URL, Host, Sandbox, state_of
+
+DEFAULT_SUITE = "bookworm"
+
+
+def up(directory: Path, *, hosts: int, topology: Path | None, bare: bool, suite: str | None) -> None:
+    read_matrix(topology or DEFAULT_TOPOLOGY)
+    with locked(state_of(directory).name):
+        sandbox = Sandbox.find(directory)
+        if sandbox is None:
+            controller.refuse_foreign_files(directory)
+            directory.mkdir(parents=True, exist_ok=True)
+            sandbox = Sandbox.create(directory, suite or DEFAULT_SUITE)
+        elif suite not in (None, sandbox.suite):
+            raise RigError(f"{directory} runs {sandbox.suite}. Take it down before asking for {suite}.")
+
+        base = _prepare(sandbox, bare=bare)
+        for number in range(len(sandbox.hosts) + 1, hosts + 1):
+            disk.create(Host(sandbox, number), base)
+        controller.write_files(sandbox)
+
+        network.start_switch(sandbox)
+        for host in sandbox.hosts:
+            power.start(host)
+        for host in sandbox.hosts:
+            power.wait_until_booted(host)
+        if not bare:
+            _provision(sandbox)
+    say(f"up: {', '.join(f'{host.name} ({host.address})' for host in sandbox.hosts)}")
+
+
+def down(directory: Path) -> None:
+    with locked(state_of(directory).name):
+        sandbox = Sandbox.find(directory)
+        if sandbox is None:
+            return
+        for host in sandbox.hosts:
+            stop(host, orderly=False)
+        network.remove_switch(sandbox)
+        controller.remove_files(sandbox)
+        sandbox.forget()
+
+
+def start(host: Host) -> None:
+    network.start_switch(host.sandbox)
+    power.start(host)
+    power.wait_until_booted(host)
+
+
+def stop(host: Host, *, orderly: bool) -> None:
+    controller.disconnect(host)
+    power.stop(host, orderly=orderly)
+
+
+def _prepare(sandbox: Sandbox, *, bare: bool) -> Path:
+    """Build whatever is not cached yet, and return the root for new hosts."""
+    with ThreadPoolExecutor() as pool:
+        base = pool.submit(root.bare_root, sandbox.suite)
+        archives = pool.submit(images.image_archives, DOWNLOADS_URL)
+        downloads.publish(sandbox.state / "downloads", sandbox.suite)
+    shared = sandbox.state / "shared/opt/rig"
+    link(shared / "images", archives.result())
+    link(shared / "python/ansible", next(VENV.glob("lib/python3*/site-packages/ansible")))
+    link(shared / "python/ansible_collections/gpulab/core", CHECKOUT)
+    if not sandbox.ssh_key.exists():
+        run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "sandbox", "-f", sandbox.ssh_key)
+    return base.result()
+
+
+def _provision(sandbox: Sandbox) -> None:
+    new = [host for host in sandbox.hosts if not (host.state / "provisioned").exists()]
+    if not new:
+        return
+    say("provisioning with gpulab.core.provision")
+    controller.run_playbook(sandbox, "gpulab.core.provision")
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda host: run(*power.inside(host, ["load-test-images"])), new))
+    for host in new:
+        (host.state / "provisioned").touch()

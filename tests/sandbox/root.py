@@ -1,0 +1,23 @@
+"""The root file systems that sandbox hosts boot from."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from tests.rig.roots import extended_root
+
+SERVER_PACKAGES = "systemd systemd-sysv dbus openssh-server python3 iproute2 procps ca-certificates curl sudo".split()
+
+# These units would act on the kernel that all hosts share, or start work in the middle of a test.
+QUIET = """
+systemctl mask systemd-sysctl.service systemd-modules-load.service systemd-binfmt.service systemd-pstore.service \\
+    proc-sys-fs-binfmt_misc.automount sys-kernel-config.mount sys-kernel-debug.mount sys-kernel-tracing.mount \\
+    systemd-udevd.service systemd-udev-trigger.service systemd-firstboot.service console-getty.service \\
+    getty-static.service systemd-logind.service apt-daily.timer apt-daily-upgrade.timer dpkg-db-backup.timer \\
+    e2scrub_all.timer e2scrub_reap.service fstrim.timer
+rm -f /etc/ssh/ssh_host_*
+"""
+
+
+def bare_root(suite: str) -> Path:
+    return extended_root("server", suite, SERVER_PACKAGES, script=QUIET)
