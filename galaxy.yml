@@ -1,0 +1,26 @@
+---
+namespace: gpulab
+name: core
+version: 1.0.0
+readme: README.md
+authors:
+  - gpulab.core contributors
+description: A container for each member of a lab on shared GPU servers, whose GPUs change in a second without losing a file.
+license:
+  - GPL-3.0-or-later
+tags:
+  - infrastructure
+  - linux
+  - docker
+  - gpu
+  - nvidia
+repository: https://example.org/gpulab/core
+dependencies: {}
+build_ignore:
+  - .*
+  - "*.tar.gz"
+  - Makefile
+  - extensions
+  - pyproject.toml
+  - tests
+  - tools
