@@ -1,0 +1,6 @@
+---
+- name: Run the etcd role alone
+  hosts: gpu_hosts
+  gather_facts: false
+  roles:
+    - gpulab.core.etcd

@@ -1,0 +1,54 @@
+"""Commands, and the state of the role's units."""
+
+from __future__ import annotations
+
+import subprocess
+from pathlib import Path
+
+from .._model.errors import LabError
+from . import layout
+
+
+def run(*argv: str) -> str:
+    try:
+        done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
+    except OSError as error:
+        raise LabError(f"Cannot run {argv[0]}: {error}") from error
+    if done.returncode:
+        raise LabError(f"`{' '.join(argv)}` failed: {(done.stderr or done.stdout).strip()[-1500:]}")
+    return done.stdout
+
+
+class Unit:
+    def __init__(self, name: str = layout.UNIT) -> None:
+        self.name = name
+
+    def show(self) -> dict[str, str]:
+        wanted = "LoadState,ActiveState,UnitFileState,MainPID,Environment,NeedDaemonReload"
+        lines = run("systemctl", "show", f"--property={wanted}", self.name).splitlines()
+        return dict(line.split("=", 1) for line in lines)
+
+    def has_process(self) -> bool:
+        return self.show().get("MainPID", "0") != "0"
+
+    def outdated(self) -> bool:
+        """Whether the process was started from an older unit file, whose environment holds a digest of all settings."""
+        state = self.show()
+        try:
+            started_with = Path(f"/proc/{state['MainPID']}/environ").read_text(encoding="utf-8").split("\0")
+        except (FileNotFoundError, ProcessLookupError):
+            return False
+        return not set(state["Environment"].split()).issubset(started_with)
+
+    def start(self) -> None:
+        """Returns at once: a member is not ready until a quorum has started."""
+        run("systemctl", "start", "--no-block", self.name)
+
+    def stop(self) -> None:
+        run("systemctl", "stop", self.name)
+
+    def journal(self) -> str:
+        try:
+            return run("journalctl", "--unit", self.name, "--lines=8", "--output=cat", "--no-pager").strip()[-2500:]
+        except LabError as error:
+            return str(error)
