@@ -1,0 +1,35 @@
+---
+- name: Check every host before anything changes
+  hosts: gpu_hosts
+  become: true
+  gather_facts: false
+  tasks:
+    - name: Examine the host
+      ignore_unreachable: true
+      block:
+        - name: Check for docker_xfs
+          ansible.builtin.import_role:
+            name: gpulab.core.docker_xfs
+            tasks_from: preflight
+
+        - name: Check for nvidia_container_toolkit
+          ansible.builtin.import_role:
+            name: gpulab.core.nvidia_container_toolkit
+            tasks_from: preflight
+
+        - name: Check for gpu_host
+          ansible.builtin.import_role:
+            name: gpulab.core.gpu_host
+            tasks_from: preflight
+
+    - name: Stop unless every host is ready
+      ansible.builtin.assert:
+        that: unmet_needs | length == 0
+        fail_msg: "{{ unmet_needs or 'none' }}"
+        quiet: true
+      any_errors_fatal: true
+      vars:
+        checks: ["{{ docker_xfs_preflight }}", "{{ nvidia_container_toolkit_preflight }}", "{{ gpu_host_preflight }}"]
+        # A check that could not run at all, for want of SSH, sudo or Python, has only a message.
+        not_run: "{{ checks | rejectattr('problems', 'defined') | map(attribute='msg') }}"
+        unmet_needs: "{{ (not_run + checks | map(attribute='problems', default=[]) | flatten) | unique }}"

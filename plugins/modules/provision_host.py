@@ -1,0 +1,115 @@
+#!/usr/bin/python
+# Copyright (c) gpulab.core contributors
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: provision_host
+short_description: Prepare a host for the modules of this collection
+description:
+  - This module only serves the role C(gpulab.core.gpu_host). Its options may change.
+  - Puts the Python libraries of the modules in C(/opt/gpulab/venv), and writes C(/etc/gpulab/config.json).
+author: gpulab.core contributors (!UNKNOWN)
+attributes:
+  check_mode:
+    description: Lists the changes and every unmet need, and changes nothing.
+    support: full
+  diff_mode:
+    description: Lists the changes in words.
+    support: full
+options:
+  name:
+    description:
+      - The name under which etcd keeps this host's records. It cannot change later.
+    type: str
+    required: true
+  address:
+    description:
+      - The address at which people reach this host's containers.
+    type: str
+    required: true
+  docker_host:
+    description:
+      - Docker's socket on this host.
+    type: str
+    default: unix:///var/run/docker.sock
+  first_port:
+    description:
+      - The first host port that is handed out to containers.
+    type: int
+    default: 40000
+  last_port:
+    description:
+      - The last host port that is handed out to containers.
+    type: int
+    default: 49999
+  allowed_mounts:
+    description:
+      - Host paths that containers may mount although that gives control of the host, such as Docker's socket.
+    type: list
+    elements: str
+    default: []
+  pip_index_url:
+    description:
+      - The Python package index. If empty, pip's own settings on the host apply.
+    type: str
+    default: ""
+  pip_find_links:
+    description:
+      - A directory on the host, or a URL, with wheels. If no index is given as well, none is contacted.
+    type: str
+    default: ""
+  requirements:
+    description:
+      - The libraries to install, as pip requirements.
+    type: list
+    elements: str
+    required: true
+"""
+
+EXAMPLES = r"""
+- name: Prepare a host for the modules of this collection
+  gpulab.core.provision_host:
+    name: lab1
+    address: lab1.example.org
+    requirements: ["docker>=7.1"]
+"""
+
+RETURN = r"""
+changes:
+  description: What was changed, or would be in check mode. After a failure, what was begun.
+  type: list
+  elements: str
+  returned: always
+problems:
+  description: The unmet needs that made the module fail, each with its fix.
+  type: list
+  elements: str
+  returned: always
+"""
+
+from ansible.module_utils.basic import AnsibleModule
+
+from ..module_utils._provision.host_setup import provision
+from ..module_utils._provision.module import run_module
+
+ARGUMENTS = {
+    "name": {"type": "str", "required": True},
+    "address": {"type": "str", "required": True},
+    "docker_host": {"type": "str", "default": "unix:///var/run/docker.sock"},
+    "first_port": {"type": "int", "default": 40000},
+    "last_port": {"type": "int", "default": 49999},
+    "allowed_mounts": {"type": "list", "elements": "str", "default": []},
+    "pip_index_url": {"type": "str", "default": "", "no_log": True},
+    "pip_find_links": {"type": "str", "default": ""},
+    "requirements": {"type": "list", "elements": "str", "required": True},
+}
+
+
+def main() -> None:
+    run_module(AnsibleModule(argument_spec=ARGUMENTS, supports_check_mode=True), provision)
+
+
+if __name__ == "__main__":
+    main()
