@@ -28,12 +28,6 @@ def digest(recipe: object) -> str:
     return hashlib.sha256(repr(recipe).encode()).hexdigest()[:12]
 
 
-def contents(directory: Path) -> list[tuple[str, bytes]]:
-    """A directory's source files, for use in a recipe."""
-    files = sorted(path for path in directory.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
-    return [(str(path.relative_to(directory)), path.read_bytes()) for path in files]
-
-
 def cached(name: str, recipe: object, build: Callable[[Path], None]) -> Path:
     """Return the directory that `build` filled for this recipe, which is any value with a stable repr."""
     final = CACHE / f"{name}-{digest(recipe)}"

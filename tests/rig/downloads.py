@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from . import images
+from . import images, toolkit
 from .packages import apt_repository, wheels
 from .shell import link, write
 
@@ -12,6 +12,7 @@ from .shell import link, write
 def publish(directory: Path, suite: str) -> None:
     for name in {suite, images.SUITE}:
         link(directory / "debian" / name, apt_repository(name))
+    link(directory / "libnvidia-container", toolkit.repository())
     link(directory / "wheels", wheels(suite))
     link(directory / "simple", wheels(suite) / "simple")
 
@@ -26,6 +27,6 @@ def point_host_at(root: Path, url: str, suite: str) -> None:
 def role_variables(url: str) -> dict[str, str]:
     return {
         "gpu_host_pip_index_url": f"{url}/simple/",
-        "nvidia_container_toolkit_repository_url": f"{url}/libnvidia-container",
+        "nvidia_container_toolkit_repository_url": f"{url}/libnvidia-container/stable",
         "nvidia_container_toolkit_key_url": f"{url}/libnvidia-container/gpgkey",
     }

@@ -50,7 +50,12 @@ def minimal_root(suite: str) -> Path:
 
 
 def extended_root(
-    name: str, suite: str, packages: Sequence[str], parent: Path | None = None, script: str = "", extra: Sequence[str] = ()
+    name: str,
+    suite: str,
+    packages: Sequence[str],
+    parent: Path | None = None,
+    script: str = "",
+    extra: Sequence[str] = (),
 ) -> Path:
     """A copy of `parent` (default: the minimal root) with `packages` installed and then `script` run inside it.
 

@@ -47,7 +47,9 @@ def read_matrix(path: Path | str) -> Matrix:
     cells = [tuple("SYS" if cell == "SOC" else cell for cell in row[: len(columns)]) for row in rows]
     complete = all(len(row) == len(columns) and all(map(_LINK.fullmatch, row)) for row in cells)
     if not rows or len(rows) != count or not complete:
-        raise RigError(f"{path} is not the output of `nvidia-smi topo -m`: it needs a header and a full row for each GPU.")
+        raise RigError(
+            f"{path} is not the output of `nvidia-smi topo -m`: it needs a header and a full row for each GPU."
+        )
 
     affinities = [row[len(columns) :] or [""] for row in rows]
     cpu_sets = list(dict.fromkeys(affinity[0] for affinity in affinities))

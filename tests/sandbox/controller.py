@@ -79,6 +79,8 @@ def run_playbook(sandbox: Sandbox, playbook: str) -> None:
     log = sandbox.state / "provision.log"
     with log.open("w") as output:
         command = [str(VENV / "bin/ansible-playbook"), playbook]
-        done = subprocess.run(command, env=environment, stdin=subprocess.DEVNULL, stdout=output, stderr=output, check=False)
+        done = subprocess.run(
+            command, env=environment, stdin=subprocess.DEVNULL, stdout=output, stderr=output, check=False
+        )
     if done.returncode != 0:
         raise RigError(f"{playbook} failed. The hosts are still up. {log} ends with:\n{log.read_text()[-6000:]}")

@@ -6,7 +6,7 @@ import shutil
 import uuid
 from pathlib import Path
 
-from tests.rig import downloads, images
+from tests.rig import downloads, driver, images
 from tests.rig.shell import link, run, write
 
 from .layout import DOWNLOADS_URL, MAX_HOSTS, Host
@@ -19,7 +19,7 @@ MaxSessions 100
 """
 
 
-def create(host: Host, base: Path) -> None:
+def create(host: Host, base: Path, topology: Path) -> None:
     shutil.rmtree(host.state, ignore_errors=True)
     root = host.upper
     for directory in (root / "etc/ssh", host.state / "work", host.state / "root"):
@@ -40,6 +40,10 @@ def create(host: Host, base: Path) -> None:
 
     downloads.point_host_at(root, DOWNLOADS_URL, host.sandbox.suite)
     images.install_loader(root)
+    driver.install(root, host.name, topology)
+    if (root / "var").exists():
+        run("cp", "--archive", root / "var", host.state)
+        shutil.rmtree(root / "var")
     link(host.base, base)
 
 

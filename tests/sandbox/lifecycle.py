@@ -18,6 +18,7 @@ DEFAULT_SUITE = "bookworm"
 
 def up(directory: Path, *, hosts: int, topology: Path | None, bare: bool, suite: str | None) -> None:
     read_matrix(topology or DEFAULT_TOPOLOGY)
+    matrix = (topology or DEFAULT_TOPOLOGY).read_text()
     with locked(state_of(directory).name):
         sandbox = Sandbox.find(directory)
         if sandbox is None:
@@ -27,9 +28,13 @@ def up(directory: Path, *, hosts: int, topology: Path | None, bare: bool, suite:
         elif suite not in (None, sandbox.suite):
             raise RigError(f"{directory} runs {sandbox.suite}. Take it down before asking for {suite}.")
 
+        # Hosts that are added later get the same cards, unless a topology is given again.
+        cards = sandbox.state / "topology.txt"
+        if topology or not cards.exists():
+            cards.write_text(matrix)
         base = _prepare(sandbox, bare=bare)
         for number in range(len(sandbox.hosts) + 1, hosts + 1):
-            disk.create(Host(sandbox, number), base)
+            disk.create(Host(sandbox, number), base, cards)
         controller.write_files(sandbox)
 
         network.start_switch(sandbox)

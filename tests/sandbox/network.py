@@ -51,7 +51,15 @@ def start_switch(sandbox: Sandbox) -> None:
         run("ip", "link", "set", name, "up")
         run("ip", "address", "add", f"{sandbox.address(MACHINE)}/24", "dev", name)
     if _server(sandbox).pid is None:
-        serve = ["-m", "http.server", "--bind", DOWNLOADS_ADDRESS, "--directory", str(sandbox.state / "downloads"), "80"]
+        serve = [
+            "-m",
+            "http.server",
+            "--bind",
+            DOWNLOADS_ADDRESS,
+            "--directory",
+            str(sandbox.state / "downloads"),
+            "80",
+        ]
         enter = ["nsenter", f"--net={namespace_path(name)}"]
         _server(sandbox).spawn([*enter, sys.executable, *serve], sandbox.state / "downloads.log")
 

@@ -81,7 +81,12 @@ class Rig:
     def ansible_environment(self) -> dict[str, str]:
         """The rig's configuration, in place of whatever Molecule or the user has set."""
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("ANSIBLE_")}
-        return {**inherited, "ANSIBLE_CONFIG": str(self.dir / "ansible.cfg"), "ANSIBLE_NOCOLOR": "1", "LC_ALL": "C.UTF-8"}
+        return {
+            **inherited,
+            "ANSIBLE_CONFIG": str(self.dir / "ansible.cfg"),
+            "ANSIBLE_NOCOLOR": "1",
+            "LC_ALL": "C.UTF-8",
+        }
 
     def module(
         self, name: str, args: Mapping[str, Any], host: str = "lab1", check_mode: bool = False, diff: bool = False
@@ -92,7 +97,9 @@ class Rig:
         try:
             result: dict[str, Any] = json.loads(done.stdout)
         except ValueError:
-            raise AssertionError(f"{name} gave no result (exit {done.returncode}):\n{done.stdout}{done.stderr}") from None
+            raise AssertionError(
+                f"{name} gave no result (exit {done.returncode}):\n{done.stdout}{done.stderr}"
+            ) from None
         return result
 
     @staticmethod
