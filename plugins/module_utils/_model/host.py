@@ -81,6 +81,7 @@ class DockerContainer:
     volumes: tuple[Mount, ...] = ()  # Docker volumes, named or not.
     gpu_requests: tuple[str, ...] = ()  # UUIDs, indices, device nodes, or "all".
     shares_gpus: bool = False
+    retired: bool = False  # It has no restart policy, which marks one of ours as a kept version.
     restarting: bool = False
     restart_count: int = 0
     ever_started: bool = False
@@ -130,6 +131,10 @@ class Usage:
 
     used: int
     limit: int = 0
+
+    def is_limited_to(self, size: int) -> bool:
+        """XFS rounds a limit up to whole blocks, of at most 64K."""
+        return 0 <= self.limit - size < 1 << 16
 
 
 @dataclass(frozen=True)

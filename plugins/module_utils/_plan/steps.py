@@ -1,0 +1,49 @@
+"""What a plan is made of. The same steps are applied, predicted by check mode and shown as the diff."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from .._model.entries import ContainerEntry
+from .._model.records import ContainerRecord, Intent, VolumeRecord
+
+
+@dataclass(frozen=True)
+class ContainerStep:
+    """No `after` is a removal. An intent is a new version. Anything else changes the container in place."""
+
+    entry: ContainerEntry
+    before: ContainerRecord | None
+    after: ContainerRecord | None
+    changes: tuple[str, ...] = ()
+    intent: Intent | None = None
+    restarts: bool = False
+    secrets: dict[str, str] = field(default_factory=dict, repr=False)
+    warnings: tuple[str, ...] = ()
+    makes_way: bool = False  # A stop that only lends its cards to a trade. A later step starts it again.
+
+    @property
+    def name(self) -> str:
+        return self.entry.name
+
+
+@dataclass(frozen=True)
+class VolumeStep:
+    name: str
+    before: VolumeRecord | None
+    after: VolumeRecord | None
+    changes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Failure:
+    kind: str  # container or volume
+    name: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Plan:
+    steps: tuple[ContainerStep | VolumeStep, ...] = ()
+    failures: tuple[Failure, ...] = ()
