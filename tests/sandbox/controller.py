@@ -45,6 +45,7 @@ def write_files(sandbox: Sandbox) -> None:
     link(sandbox.state / "collections/ansible_collections/gpulab/core", CHECKOUT)
     variables = {
         "ansible_user": "root",
+        "docker_xfs_image_size": "4G",
         "ansible_python_interpreter": "/usr/bin/python3",
         "ansible_ssh_private_key_file": str(sandbox.ssh_key),
         # The key exchange that newer clients prefer is slow to compute.
