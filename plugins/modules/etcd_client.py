@@ -22,6 +22,10 @@ options:
   lineage:
     description: The cluster's identity and generation. Omitted for an external etcd.
     type: dict
+  members_change:
+    description: Whether this run changes the member list, which check mode cannot see for itself.
+    type: bool
+    default: false
   ca_cert:
     description: The certificate of an external etcd's authority.
     type: path
@@ -67,6 +71,7 @@ ARGUMENTS: dict[str, Any] = {
     "endpoints": {"type": "list", "elements": "str", "required": True},
     "host": {"type": "dict"},
     "lineage": {"type": "dict"},
+    "members_change": {"type": "bool", "default": False},
     "ca_cert": {"type": "path"},
     "client_cert": {"type": "path"},
     "client_key": {"type": "path", "no_log": False},
@@ -76,6 +81,8 @@ ARGUMENTS: dict[str, Any] = {
 
 def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
     params, host = module.params, module.params["host"]
+    if module.check_mode and params["members_change"]:
+        changes.note("update the endpoints")
     if host:
         lineage, timeout = Lineage(**params["lineage"]), 0 if module.check_mode else params["timeout"]
         endpoints = use_own_cluster(changes, params["endpoints"], lineage, host["name"], host["address"], timeout)

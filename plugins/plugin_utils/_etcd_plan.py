@@ -68,6 +68,7 @@ def make_plan(lab: Lab, settings: Settings, now: datetime) -> dict[str, Any]:
             "address": survey.address,
             "action": membership.actions[host],
             "unsettled": _unsettled(lab, membership, host),
+            "members_change": {member.name for member in survey.remembered} != set(membership.members),
             "keeper": host in keepers,
             "needs_certificate": host in renew,
             "needs_ca_key": lab.tls and host in keepers and lacks_key and bool(new_authority or authority.holder),

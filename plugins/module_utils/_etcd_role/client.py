@@ -26,8 +26,8 @@ def use_own_cluster(
             changes.note(f"write {layout.CLIENT_CONFIG}")
             return list(endpoints)
         raise LabError(
-            f"No etcd member with a quorum answers {name}: {error}. Check that most members are up and that no firewall "
-            "is in the way. If most are lost for good, run the playbook gpulab.core.etcd_restore."
+            f"No etcd member with a quorum answers {name}: {error}. Check that most members are up and that no "
+            "firewall is in the way. If most are lost for good, run the playbook gpulab.core.etcd_restore."
         ) from error
     members = [member for member in listed if member.client_url and not member.learner]
     ordered = [member.client_url for member in sorted(members, key=lambda member: member.name != name)]

@@ -76,8 +76,8 @@ class LocalMember:
             return
         with self._explained("join the cluster"):
             members = self._members()
-            self.unit.stop()
             self._remove([*remove, *(member.id for member in members if self._is_me(member))])
+            self.unit.stop()
             members = patiently(self._add_learner, self.timeout)
         ClusterRecord(self.lineage, self.me.name, self.address, [m for m in members if not m.learner]).save()
         shutil.rmtree(self.data.staging, ignore_errors=True)
@@ -97,10 +97,12 @@ class LocalMember:
             return
         with self._explained("change the member list"):
             self._remove([member.id for member in members if member.id in remove and not self._is_me(member)])
-            self._follow_address(members)
         if restart and not self._may_restart():
             self.warnings.append(f"etcd on {self.me.name} keeps its old settings until the other members are back.")
-        elif restart and self.changes.note("restart"):
+            return
+        with self._explained("announce its new address"):
+            self._follow_address(members)
+        if restart and self.changes.note("restart"):
             self._restart()
         if any(self._is_me(member) and member.learner for member in members) and self.changes.note("finish joining"):
             self._promote()

@@ -104,6 +104,7 @@ def _start(lab: Lab, previous: Lineage | None) -> Membership:
 
     former = [host for host in _candidates(lab) if lab.surveys[host].data]
     members = (founder, *_recruits(lab, [founder], preferred=former))
+    warnings += _advice(lab, list(members))
     lineage = lab.fresh
     if previous:
         lineage = Lineage(previous.cluster, max(previous.generation + 1, lab.fresh.generation))
@@ -204,8 +205,11 @@ def _candidates(lab: Lab) -> list[str]:
 def _recruits(lab: Lab, members: list[str], preferred: list[str]) -> list[str]:
     """Hosts to add. They come in numbers that leave the cluster odd: an even one tolerates no more failures."""
     free = [host for host in dict.fromkeys(preferred + _candidates(lab)) if host not in members]
-    wanted = cluster_size(len(set(lab.hosts).union(members).difference(lab.retired)))
-    return free[: max(0, min(wanted, cluster_size(len(members) + len(free))) - len(members))]
+    return free[: max(0, cluster_size(len(members) + len(free)) - len(members))]
+
+
+def _wanted(lab: Lab, members: list[str]) -> int:
+    return cluster_size(len(set(lab.hosts).union(members).difference(lab.retired)))
 
 
 def _advice(lab: Lab, members: list[str]) -> list[str]:
@@ -217,6 +221,8 @@ def _advice(lab: Lab, members: list[str]) -> list[str]:
         )
     if len(members) % 2 == 0:
         advice.append(f"etcd has {len(members)} members, which is no safer than one fewer. Add a host or retire one.")
+    elif len(lab.playing) < len(lab.hosts) and len(members) < _wanted(lab, members):
+        advice.append(f"etcd has {len(members)} of {_wanted(lab, members)} members. It grows in a run on all hosts.")
     return advice
 
 

@@ -45,6 +45,7 @@ class Survey:
     data: Lineage | None = None  # of the member data on its disk
     remembered: tuple[Member, ...] = ()  # the members as of its last run
     live: tuple[Member, ...] = ()  # the members now; empty unless a quorum answered
+    well_informed: bool = False  # its own member has a quorum and it can sign certificates
     busy_ports: tuple[int, ...] = ()
     ca_cert: str = ""
     has_ca_key: bool = False

@@ -8,6 +8,7 @@ import re
 import shutil
 import ssl
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from .._model.errors import LabError, Unavailable
 from . import address as addresses
@@ -35,7 +36,10 @@ def survey(
         lineage, remembered = data, ()  # the run that made this data ended before it wrote the record
     endpoints = ([own] if data and data == lineage else []) + [member.client_url for member in remembered]
 
-    running = Unit().has_process()
+    live = _live_members(list(dict.fromkeys(endpoints)))
+    listening = _listening()
+    busy = [port for port in (client_port, peer_port) if addresses.port_is_busy(address, port)]
+    listening |= _listening()  # a member without a quorum restarts now and then
     default_unit = Unit("etcd.service").show()["LoadState"]
     system_version, system_installed = _system_etcd(default_unit)
     return Survey(
@@ -44,8 +48,9 @@ def survey(
         lineage=lineage,
         data=data,
         remembered=remembered,
-        live=_live_members(list(dict.fromkeys(endpoints))),
-        busy_ports=() if running or data else _busy(address, client_port, peer_port),
+        live=live,
+        well_informed=layout.CA_KEY.exists() and any(member.client_url == own and member.up for member in live),
+        busy_ports=tuple(port for port in busy if (address, port) not in listening),
         ca_cert=_text(layout.CA_CERT),
         has_ca_key=layout.CA_KEY.exists(),
         certificate=_certificate(),
@@ -59,8 +64,10 @@ def survey(
     )
 
 
-def _busy(address: str, *ports: int) -> tuple[int, ...]:
-    return tuple(port for port in ports if addresses.port_is_busy(address, port))
+def _listening() -> set[tuple[str | None, int | None]]:
+    """The addresses and ports of the host's own member, if it runs."""
+    flags = [flag for flag in Unit().process("cmdline") if flag.startswith("--listen-")]
+    return {(parts.hostname, parts.port) for parts in (urlsplit(flag.partition("=")[2]) for flag in flags)}
 
 
 def _live_members(endpoints: list[str]) -> tuple[Member, ...]:

@@ -28,17 +28,17 @@ class Unit:
         lines = run("systemctl", "show", f"--property={wanted}", self.name).splitlines()
         return dict(line.split("=", 1) for line in lines)
 
-    def has_process(self) -> bool:
-        return self.show().get("MainPID", "0") != "0"
+    def process(self, part: str) -> list[str]:
+        """The `cmdline` or `environ` of the main process. Empty if there is none."""
+        try:
+            return Path(f"/proc/{self.show()['MainPID']}/{part}").read_text(encoding="utf-8").split("\0")
+        except (FileNotFoundError, ProcessLookupError):
+            return []
 
     def outdated(self) -> bool:
-        """Whether the process was started from an older unit file, whose environment holds a digest of all settings."""
-        state = self.show()
-        try:
-            started_with = Path(f"/proc/{state['MainPID']}/environ").read_text(encoding="utf-8").split("\0")
-        except (FileNotFoundError, ProcessLookupError):
-            return False
-        return not set(state["Environment"].split()).issubset(started_with)
+        """Whether the process was started from an older unit file. Its environment has a digest of all settings."""
+        environment = self.process("environ")
+        return bool(environment) and not set(self.show()["Environment"].split()).issubset(environment)
 
     def start(self) -> None:
         """Returns at once: a member is not ready until a quorum has started."""

@@ -66,4 +66,5 @@
     host: "{{ __etcd_me }}"
     lineage: "{{ __etcd_plan.lineage }}"
     endpoints: "{{ __etcd_plan.endpoints }}"
+    members_change: "{{ __etcd_me.members_change }}"
     timeout: "{{ etcd_timeout }}"

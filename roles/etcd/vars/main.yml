@@ -10,4 +10,4 @@ __etcd_outside_answers: "{{ __etcd_outside.results | default([]) | selectattr('s
 
 # Hosts outside the play are left in peace while one inside it sees a quorum and can sign certificates.
 __etcd_must_ask_outside: >-
-  {{ __etcd_restore_on != '' or __etcd_playing_surveys | selectattr('live') | selectattr('has_ca_key') | length == 0 }}
+  {{ __etcd_restore_on != '' or __etcd_playing_surveys | selectattr('well_informed') | length == 0 }}
