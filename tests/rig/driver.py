@@ -43,6 +43,11 @@ ExecStart=/usr/local/bin/fake-gpu boot
 """
 
 
+def script(source: str) -> str:
+    """The text of a program that runs on a host's own Python."""
+    return "#!/usr/bin/python3 -IS\n" + (SOURCES / source).read_text()
+
+
 def binaries() -> Path:
     """libnvidia-ml.so, libcuda.so (which is empty), nvidia-smi and hook."""
     constants = {
@@ -113,7 +118,7 @@ def install(root: Path, host: str, topology: Path) -> None:
         shutil.copy(binaries() / library, libraries / f"{library}.{VERSION}")
     (root / "usr/bin").mkdir(parents=True, exist_ok=True)
     shutil.copy(binaries() / "nvidia-smi", root / "usr/bin/nvidia-smi")
-    write(root / "usr/local/bin/fake-gpu", (SOURCES / "fake_gpu.py").read_text(), 0o755)
+    write(root / "usr/local/bin/fake-gpu", script("fake_gpu.py"), 0o755)
     write(root / "etc/systemd/system/fake-gpu.service", UNIT)
     link(root / "etc/systemd/system/sysinit.target.wants/fake-gpu.service", "../fake-gpu.service")
     directory = root / fake_gpu.DIRECTORY.lstrip("/")

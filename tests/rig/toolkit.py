@@ -28,7 +28,7 @@ SCRIPTS = {"nvidia-ctk": "nvidia_ctk.py", "nvidia-container-runtime": "nvidia_ru
 def repository() -> Path:
     """Holds gpgkey and stable/deb/<architecture>/."""
     hook = driver.binaries() / "hook"
-    scripts = {name: (driver.SOURCES / source).read_text() for name, source in SCRIPTS.items()}
+    scripts = {name: driver.script(source) for name, source in SCRIPTS.items()}
 
     def build(target: Path) -> None:
         architecture = run("dpkg", "--print-architecture").strip()

@@ -5,7 +5,9 @@ from __future__ import annotations
 import json
 import os
 import subprocess
+from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
 
 from tests.rig import downloads
 from tests.rig.shell import CHECKOUT, VENV, RigError, link, run, write
@@ -31,15 +33,15 @@ control_path = %(directory)s/%%h-%%p-%%r
 """
 
 
-def refuse_foreign_files(sandbox_directory: os.PathLike[str]) -> None:
+def refuse_foreign_files(directory: Path) -> None:
     for name in FILES:
-        path = os.path.join(sandbox_directory, name)
-        with suppress(FileNotFoundError), open(path) as existing:
+        path = directory / name
+        with suppress(FileNotFoundError), path.open() as existing:
             if existing.readline() != MARK:
                 raise RigError(f"{path} is not a sandbox's file and would be overwritten. Choose another directory.")
 
 
-def write_files(sandbox: Sandbox) -> None:
+def write_files(sandbox: Sandbox, role_variables: Mapping[str, str] | None = None) -> None:
     known_hosts = sandbox.state / "known_hosts"
     write(known_hosts, "".join(f"{host.address} {disk.public_key(host)}" for host in sandbox.hosts))
     link(sandbox.state / "collections/ansible_collections/gpulab/core", CHECKOUT)
@@ -53,6 +55,7 @@ def write_files(sandbox: Sandbox) -> None:
             f"-o UserKnownHostsFile={known_hosts} -o IdentitiesOnly=yes -o KexAlgorithms=curve25519-sha256"
         ),
         **downloads.role_variables(DOWNLOADS_URL),
+        **(role_variables or {}),
     }
     lines = ["all:", "  vars:", *(f"    {name}: {json.dumps(value)}" for name, value in variables.items())]
     lines += ["  children:", "    gpu_hosts:", "      hosts:"]

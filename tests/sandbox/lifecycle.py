@@ -14,6 +14,13 @@ from . import controller, disk, network, power, root
 from .layout import DOWNLOADS_URL, Host, Sandbox, state_of
 
 DEFAULT_SUITE = "bookworm"
+# Left to itself, docker_xfs would reserve half of the machine's free disk for each host.
+ROLE_VARIABLES = {"docker_xfs_image_size": "8G"}
+# Trimming hands the unused part of that image back to the machine.
+FINISH = """
+fstrim --quiet-unsupported "$(findmnt -no TARGET --target "$(docker info --format '{{.DockerRootDir}}')" -t xfs)" || true
+load-test-images
+"""
 
 
 def up(directory: Path, *, hosts: int, topology: Path | None, bare: bool, suite: str | None) -> None:
@@ -35,7 +42,7 @@ def up(directory: Path, *, hosts: int, topology: Path | None, bare: bool, suite:
         base = _prepare(sandbox, bare=bare)
         for number in range(len(sandbox.hosts) + 1, hosts + 1):
             disk.create(Host(sandbox, number), base, cards)
-        controller.write_files(sandbox)
+        controller.write_files(sandbox, ROLE_VARIABLES)
 
         network.start_switch(sandbox)
         for host in sandbox.hosts:
@@ -73,7 +80,7 @@ def stop(host: Host, *, orderly: bool) -> None:
 def _prepare(sandbox: Sandbox, *, bare: bool) -> Path:
     """Build whatever is not cached yet, and return the root for new hosts."""
     with ThreadPoolExecutor() as pool:
-        base = pool.submit(root.bare_root, sandbox.suite)
+        base = pool.submit(root.bare_root if bare else root.stocked_root, sandbox.suite)
         archives = pool.submit(images.image_archives, DOWNLOADS_URL)
         downloads.publish(sandbox.state / "downloads", sandbox.suite)
     shared = sandbox.state / "shared/opt/rig"
@@ -92,6 +99,6 @@ def _provision(sandbox: Sandbox) -> None:
     say("provisioning with gpulab.core.provision")
     controller.run_playbook(sandbox, "gpulab.core.provision")
     with ThreadPoolExecutor() as pool:
-        list(pool.map(lambda host: run(*power.inside(host, ["load-test-images"])), new))
+        list(pool.map(lambda host: run(*power.inside(host, ["sh", "-c", FINISH])), new))
     for host in new:
         (host.state / "provisioned").touch()

@@ -18,6 +18,19 @@ systemctl mask systemd-sysctl.service systemd-modules-load.service systemd-binfm
 rm -f /etc/ssh/ssh_host_*
 """
 
+ROLE_PACKAGES = "docker.io xfsprogs etcd-server etcd-client python3-venv attr".split()
+NOT_STARTED = """
+systemctl disable docker.service docker.socket containerd.service etcd.service
+systemctl mask etcd.service
+python3 -m venv /opt/gpulab/venv
+"""
+
 
 def bare_root(suite: str) -> Path:
     return extended_root("server", suite, SERVER_PACKAGES, script=QUIET)
+
+
+def stocked_root(suite: str) -> Path:
+    """A bare root with the packages that the roles would install already unpacked, and nothing configured or started."""
+    packages = [*ROLE_PACKAGES, *(["docker-cli"] if suite != "bookworm" else [])]
+    return extended_root("stocked", suite, packages, parent=bare_root(suite), script=NOT_STARTED)

@@ -1,4 +1,3 @@
-#!/usr/bin/python3 -IS
 """Change this host's stand-in GPUs. INDEX is a card's present index.
 
 fake-gpu list                               show the driver and the cards

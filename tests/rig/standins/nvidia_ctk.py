@@ -1,4 +1,3 @@
-#!/usr/bin/python3 -IS
 """Stands in for nvidia-ctk. An option that it does not know is an error."""
 
 from __future__ import annotations

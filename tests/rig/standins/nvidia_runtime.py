@@ -1,4 +1,3 @@
-#!/usr/bin/python3 -IS
 """Stands in for nvidia-container-runtime: runc, with the hook added to every container that it creates."""
 
 from __future__ import annotations

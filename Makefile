@@ -1,0 +1,47 @@
+# `make help` lists the targets. docs/testing.md has the details.
+
+# The test hosts need namespaces and mounts.
+AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
+VM_SCENARIOS := $(notdir $(wildcard extensions/molecule/vm_*))
+export INVENTORY
+MAKEFLAGS += --no-print-directory
+
+.PHONY: help setup run down test test-vm checks lint unit scenarios
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' Makefile
+
+setup: ## Install the missing system packages (needs root) and .venv
+	@tools/setup
+
+run: ## Apply examples/ to a local test host (needs root), or with INVENTORY=FILE that inventory to real servers
+ifeq ($(INVENTORY),)
+	@echo "The test host needs root. It is kept in /var/lib/gpulab-rigs, and what it is built from in /var/cache/gpulab-rigs."
+	@tools/setup
+	@$(AS_ROOT) tools/run $(ARGS)
+else
+	@tools/run $(ARGS)
+endif
+
+down: ## Remove the test host of `make run`
+	@$(AS_ROOT) tests/sandbox/sandbox down .sandbox
+	@$(AS_ROOT) rm -rf .sandbox
+
+# The checks fill the time in which the scenarios wait.
+test: setup ## Run the linters, types, sanity, unit tests and Molecule scenarios (needs root)
+	@$(MAKE) --keep-going --jobs=2 scenarios checks
+
+checks: setup
+	@nice $(MAKE) --keep-going --jobs=1 unit lint
+
+lint: setup ## Run ruff, mypy, ansible-lint and ansible-test sanity
+	@tools/lint
+
+unit: setup ## Run the unit tests
+	@.venv/bin/pytest --quiet $(ARGS) </dev/null
+
+scenarios: setup ## Run the default Molecule scenarios, or SCENARIOS="NAME ..." (needs root)
+	@$(AS_ROOT) tools/scenarios $(SCENARIOS)
+
+test-vm: setup ## Run every scenario that uses a virtual machine (needs root)
+	@$(AS_ROOT) tools/scenarios $(VM_SCENARIOS)
