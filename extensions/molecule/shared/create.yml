@@ -18,6 +18,6 @@
 
     - name: Start the hosts
       ansible.builtin.command:
-        cmd: "{{ rig.program }} up {{ environment_of_rig.directory | quote }} {{ environment_of_rig.options }}"
+        cmd: "{{ rig.program }} up {{ rig.directory | quote }} {{ rig.options }}"
         chdir: "{{ playbook_dir }}/../../.."
       changed_when: true
