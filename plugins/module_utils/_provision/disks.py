@@ -108,12 +108,13 @@ def examine(path: str) -> Disk:
         return Disk(path, "other")
     probe = attempt("blkid", "--probe", "--output", "export", path)
     tags = {key: value for key, _sep, value in (line.partition("=") for line in probe.stdout.splitlines())}
-    size, zeroed = _sample(path)
+    with open(path, "rb") as disk:
+        size = disk.seek(0, os.SEEK_END)
     if "TYPE" in tags:
         contents = f"data of type {tags['TYPE']}"
     elif "PTTYPE" in tags:
         contents = f"a {tags['PTTYPE']} partition table"
-    elif probe.returncode not in (0, 2) or not zeroed:
+    elif probe.returncode not in (0, 2) or not _looks_zeroed(path, size):
         contents = "data of an unknown kind"
     else:
         contents = ""
@@ -123,13 +124,12 @@ def examine(path: str) -> Disk:
     return Disk(path, "block", size, uuid, contents, _is_claimed(path))
 
 
-def _sample(path: str) -> tuple[int, bool]:
-    """The size, and whether both ends and 63 places between them are zero. Some data has no signature."""
+def _looks_zeroed(path: str, size: int) -> bool:
+    """Whether both ends and 63 places between them are zero. Some data has no signature."""
     with open(path, "rb") as disk:
-        size = disk.seek(0, os.SEEK_END)
         offsets = [*(size * step // 64 for step in range(64)), max(size - _MIB, 0)]
         chunks = (os.pread(disk.fileno(), _MIB, offset) for offset in offsets)
-        return size, all(chunk == bytes(len(chunk)) for chunk in chunks)
+        return all(chunk == bytes(len(chunk)) for chunk in chunks)
 
 
 def _is_claimed(device: str) -> bool:

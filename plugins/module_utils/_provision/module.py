@@ -2,15 +2,30 @@
 
 from __future__ import annotations
 
+import fcntl
 import os
 import socket
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
 from .._model.errors import LabError
 from .report import Refused, Report
+
+_LOCK = "/run/gpulab-provision.lock"
+
+
+@contextmanager
+def _only_run() -> Iterator[None]:
+    """A module goes on after Ctrl-C on the controller, so the next run may meet it halfway through a copy."""
+    with open(_LOCK, "wb") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError as error:
+            raise LabError("Another run is still provisioning this host. Let it finish, and run again.") from error
+        yield
 
 
 def run_module(
@@ -21,7 +36,8 @@ def run_module(
     report = Report()
     result: dict[str, Any] = {}
     try:
-        result.update(provision(module.params, report, module.check_mode))
+        with nullcontext() if module.check_mode or os.geteuid() else _only_run():
+            result.update(provision(module.params, report, module.check_mode))
     except Refused:
         pass  # The report has the reasons.
     except (LabError, OSError) as error:

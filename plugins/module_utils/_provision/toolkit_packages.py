@@ -97,7 +97,8 @@ def install(distribution: Distribution, source: Source, key: str | None) -> None
         if key and debian:
             _verify(source)
         packages.refresh(distribution)
-        packages.install(distribution, [f"{MAIN}{'=' if debian else '-'}{source.version}" if source.version else MAIN])
+        pinned = [f"{name}{'=' if debian else '-'}{source.version}" for name in _FAMILY]
+        packages.install(distribution, pinned if source.version else [MAIN])
     except LabError:
         for path, text in before.items():
             paths.put(path, text)

@@ -57,7 +57,8 @@ WantedBy=multi-user.target
 
 def provision(given: Mapping[str, Any], report: Report, dry: bool) -> dict[str, Any]:
     distribution = machine.check(report)
-    if not (given["enabled"] and driver.has_gpus(driver.observe(), distribution, report)):
+    gpus = driver.observe() if given["enabled"] else None
+    if gpus is None or not driver.has_gpus(gpus, distribution, report):
         return {"has_gpus": False, "restart_pending": False}
     source = Source(
         given["repository_url"].rstrip("/"), given["key_url"], toolkit_packages.full_version(given["version"])
@@ -70,7 +71,6 @@ def provision(given: Mapping[str, Any], report: Report, dry: bool) -> dict[str, 
         report.refuse("Docker is not installed. Run the role gpulab.core.docker_xfs first.")
     report.stop_if_refused()
 
-    consent = given["allow_restart"]
     # dockerd looks for NVIDIA's hook only when it starts.
     new_hook = install and not which("nvidia-container-runtime-hook")
     if not dry:
@@ -85,8 +85,9 @@ def provision(given: Mapping[str, Any], report: Report, dry: bool) -> dict[str, 
             daemon = dockerd.observe()
     _write(toolkit_packages.pin_files(distribution, source), report, dry=dry)
     _ensure_units(report, dry=dry)
-    _ensure_spec(report, dry=dry, stale=install)
-    pending = _ensure_runtime(daemon, report, dry=dry, consent=consent, new_hook=new_hook)
+    if gpus.status == 0:  # With a card lost, nvidia-ctk fails. The specification that is there still serves the rest.
+        _ensure_spec(report, dry=dry, stale=install)
+    pending = _ensure_runtime(daemon, report, dry=dry, consent=given["allow_restart"], new_hook=new_hook)
     return {"has_gpus": True, "restart_pending": pending}
 
 
@@ -124,7 +125,7 @@ def _ensure_spec(report: Report, *, dry: bool, stale: bool) -> None:
     if stale or not _spec_is_current():
         report.change(f"create the GPUs' device nodes and write {_SPEC}")
         if not dry:
-            systemd.start(_REFRESH)
+            systemd.start(_REFRESH, "restart")  # Not a run that the watch began halfway through an install.
 
 
 def _with_runtime(daemon: Daemon) -> dict[str, Any]:

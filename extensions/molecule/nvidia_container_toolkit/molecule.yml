@@ -1,0 +1,4 @@
+---
+ansible:
+  env:
+    GPULAB_UP: --bare --suite bookworm
