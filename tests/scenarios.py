@@ -67,7 +67,9 @@ class Runner:
         return passed
 
     def _molecule(self, name: str, scratch: str, output: int) -> int:
-        environment = {key: value for key, value in os.environ.items() if not key.startswith(("ANSIBLE_", "GPULAB_RIG"))}
+        environment = {
+            key: value for key, value in os.environ.items() if not key.startswith(("ANSIBLE_", "GPULAB_RIG"))
+        }
         environment.update(
             PATH=f"{VENV}/bin:{os.environ['PATH']}",
             MOLECULE_EPHEMERAL_DIRECTORY=scratch,

@@ -75,8 +75,7 @@ def index_repository(directory: Path, codename: str = "") -> None:
 
 def wheels(suite: str) -> Path:
     """The wheels that the gpu_host role installs, with a package index for them in simple/."""
-    listed = CHECKOUT / "roles/gpu_host/files/requirements.txt"
-    requirements = listed.read_text() if listed.exists() else "docker>=7.1\netcd3gw\nnvidia-ml-py\n"
+    requirements = (CHECKOUT / "roles/gpu_host/files/requirements.txt").read_text()
 
     def build(target: Path) -> None:
         write(target / "requirements.txt", requirements)

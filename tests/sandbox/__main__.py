@@ -12,7 +12,7 @@ from tests.rig.packages import SUITES
 from tests.rig.shell import SYSTEM_PATH, RigError
 
 from . import lifecycle, power
-from .layout import MAX_HOSTS, Sandbox
+from .layout import MAX_HOSTS, Sandbox, state_of
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -46,6 +46,8 @@ def main() -> None:
         raise RigError("The sandbox makes namespaces and mounts, which needs root. Run it with sudo.")
     os.umask(0o022)
     os.environ["PATH"] = f"{os.environ.get('PATH', '')}:{SYSTEM_PATH}"
+    if (state_of(options.directory) / "is-vm").exists():
+        raise RigError(f"{options.directory} is a VM. Use tests/vm/vm for it, or choose another directory.")
 
     if options.action == "up":
         if not 1 <= options.hosts <= MAX_HOSTS:

@@ -38,6 +38,11 @@ def create(host: Host, base: Path, topology: Path) -> None:
     write(root / "root/.ssh/authorized_keys", host.sandbox.ssh_key.with_suffix(".pub").read_text(), 0o600)
     (root / "root").chmod(0o700)
 
+    site = root / "usr/lib/python3/dist-packages"
+    write(site / "zip_bytecode.py", Path(__file__).with_name("zip_bytecode.py").read_text())
+    write(site / "zip_bytecode.pth", "import zip_bytecode\n")
+    (host.state / "var/cache/zip-bytecode").mkdir()
+
     downloads.point_host_at(root, DOWNLOADS_URL, host.sandbox.suite)
     images.install_loader(root)
     driver.install(root, host.name, topology)

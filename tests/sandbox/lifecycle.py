@@ -18,7 +18,7 @@ DEFAULT_SUITE = "bookworm"
 ROLE_VARIABLES = {"docker_xfs_image_size": "8G"}
 # Trimming hands the unused part of that image back to the machine.
 FINISH = """
-fstrim --quiet-unsupported "$(findmnt -no TARGET --target "$(docker info --format '{{.DockerRootDir}}')" -t xfs)" || true
+findmnt --list --noheadings --types xfs --output TARGET | head -n 1 | xargs -r fstrim
 load-test-images
 """
 

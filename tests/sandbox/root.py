@@ -31,6 +31,6 @@ def bare_root(suite: str) -> Path:
 
 
 def stocked_root(suite: str) -> Path:
-    """A bare root with the packages that the roles would install already unpacked, and nothing configured or started."""
+    """A bare root with the packages that the roles would install, and nothing configured or started."""
     packages = [*ROLE_PACKAGES, *(["docker-cli"] if suite != "bookworm" else [])]
     return extended_root("stocked", suite, packages, parent=bare_root(suite), script=NOT_STARTED)

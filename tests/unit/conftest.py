@@ -1,4 +1,4 @@
-"""Makes the checkout importable as `ansible_collections.gpulab.core`, wherever it is, and keeps Hypothesis repeatable."""
+"""Makes the checkout importable as `ansible_collections.gpulab.core`, and keeps Hypothesis repeatable."""
 
 from __future__ import annotations
 
