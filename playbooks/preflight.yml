@@ -22,6 +22,20 @@
             name: gpulab.core.gpu_host
             tasks_from: preflight
 
+    - name: Examine the etcd cluster, which takes every host of the run
+      when:
+        - etcd_external_endpoints | length == 0
+        - ansible_play_batch | map('extract', hostvars, 'gpu_host_preflight') | rejectattr('problems', 'defined') == []
+      block:
+        - name: Check for etcd
+          ansible.builtin.import_role:
+            name: gpulab.core.etcd
+            tasks_from: plan
+      rescue:
+        - name: Keep etcd's objection for the list
+          ansible.builtin.set_fact:
+            etcd_preflight: "{{ ansible_failed_result.msg }}"
+
     - name: Stop unless every host is ready
       ansible.builtin.assert:
         that: unmet_needs | length == 0
@@ -32,4 +46,5 @@
         checks: ["{{ docker_xfs_preflight }}", "{{ nvidia_container_toolkit_preflight }}", "{{ gpu_host_preflight }}"]
         # A check that could not run at all, for want of SSH, sudo or Python, has only a message.
         not_run: "{{ checks | rejectattr('problems', 'defined') | map(attribute='msg') }}"
-        unmet_needs: "{{ (not_run + checks | map(attribute='problems', default=[]) | flatten) | unique }}"
+        problems: "{{ checks | map(attribute='problems', default=[]) }}"
+        unmet_needs: "{{ [not_run, problems, etcd_preflight | default([])] | flatten | unique }}"

@@ -22,10 +22,12 @@ def unit_name(point: str) -> str:
 
 def unit_text(source: str, point: str, *, quotas: bool) -> str:
     """Only Docker pulls this unit in, so a dead disk never keeps the host from booting."""
-    loop = [] if source.startswith(("/dev/", _OWN_LINKS)) else ["loop"]
-    options = ",".join([*loop, *(["prjquota"] if quotas else []), "nofail"])
+    is_image = not source.startswith(("/dev/", _OWN_LINKS))
+    options = ",".join([*(["loop"] if is_image else []), *(["prjquota"] if quotas else []), "nofail"])
+    # Given a file that is missing, mount takes any loop device whose file has that name, also in another namespace.
+    needs = f"RequiresMountsFor={source}\nAssertPathExists={source}\n" if is_image else ""
     return (
-        f"{systemd.HEADER}[Unit]\nDescription=XFS for Docker\n\n"
+        f"{systemd.HEADER}[Unit]\nDescription=XFS for Docker\n{needs}\n"
         f"[Mount]\nWhat={source}\nWhere={point}\nType=xfs\nOptions={options}\n"
     )
 

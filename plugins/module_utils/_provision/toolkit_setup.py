@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import tempfile
 from collections.abc import Mapping
 from typing import Any
@@ -117,8 +118,12 @@ def _spec_is_current() -> bool:
     with tempfile.TemporaryDirectory() as directory:
         fresh = os.path.join(directory, "nvidia.yaml")
         run(*_GENERATE, f"--output={fresh}", timeout=300)
-        # The order of mounts and hooks is not the same from one run to the next.
-        return sorted((paths.read(fresh) or "").splitlines()) == sorted(present.splitlines())
+        return _gist(paths.read(fresh) or "") == _gist(present)
+
+
+def _gist(spec: str) -> tuple[list[str], list[str]]:
+    """Mounts and hooks may come in any order. Which node goes with which name may not."""
+    return sorted(spec.splitlines()), re.findall(r"\bname: .*|/dev/nvidia\d+", spec)
 
 
 def _ensure_spec(report: Report, *, dry: bool, stale: bool) -> None:

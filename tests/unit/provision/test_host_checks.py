@@ -136,7 +136,8 @@ def test_the_mount_under_a_path_is_found_through_dockers_bind_mount() -> None:
     assert not disks.containing(mounts, "/accounted/docker").quotas
 
 
-def test_mount_options() -> None:
+def test_mount_units() -> None:
+    assert "AssertPathExists=/var/x.img\n" in storage.unit_text("/var/x.img", "/x", quotas=True)
     assert "Options=loop,prjquota,nofail\n" in storage.unit_text("/var/x.img", "/x", quotas=True)
     assert "Options=prjquota,nofail\n" in storage.unit_text("/dev/disk/by-uuid/1", "/x", quotas=True)
 

@@ -75,6 +75,8 @@ def test_an_option_that_keeps_docker_from_starting_is_taken_back(host: Server) -
 
 def test_docker_does_not_start_without_its_mount(host: Server) -> None:
     host.sh("docker exec worker sh -c 'echo kept > /file'")
+    # Test hosts share the machine's loop devices. Without this line, mount could take another host's image.
+    assert f"AssertPathExists={HOME}.img" in host.sh(f'systemctl cat "{MOUNT_UNIT}"')
     unmount(host)
     host.sh(f"mv {HOME}.img {HOME}.away")
     try:

@@ -1,4 +1,4 @@
-"""lab1 has been through docker_xfs, nvidia_container_toolkit and gpu_host. Its GPUs and the repository are stand-ins."""
+"""lab1 has been through docker_xfs, nvidia_container_toolkit and gpu_host. GPUs and repository are stand-ins."""
 
 from __future__ import annotations
 
@@ -141,13 +141,13 @@ def test_not_even_a_package_script_restarts_docker_without_consent(host: Server,
     host.sh(
         """systemctl reset-failed; systemctl restart docker
         docker run -d --init --name theirs gpulab-test/busybox sleep 1d
-        echo 'DPkg::Post-Invoke { "systemctl restart docker || touch /root/refused"; };' > /etc/apt/apt.conf.d/restart"""
+        echo 'DPkg::Post-Invoke { "systemctl restart docker || touch /root/refused"; };' > /etc/apt/apt.conf.d/kick"""
     )
     before = host.processes("theirs")
     try:
         result = host.apply("provision_toolkit", **source)
     finally:
-        host.sh("rm /etc/apt/apt.conf.d/restart")
+        host.sh("rm /etc/apt/apt.conf.d/kick")
 
     assert host.processes("theirs") == before
     assert host.succeeds("rm /root/refused")
