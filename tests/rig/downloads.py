@@ -10,7 +10,7 @@ from .shell import link, write
 
 
 def publish(directory: Path, suite: str) -> None:
-    for name in {suite, images.SUITE}:
+    for name in (suite, images.SUITE):
         link(directory / "debian" / name, apt_repository(name))
     link(directory / "libnvidia-container", toolkit.repository())
     link(directory / "wheels", wheels(suite))

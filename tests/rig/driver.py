@@ -131,7 +131,7 @@ def _nvlinks(matrix: Matrix, gpu: int) -> list[int]:
     counts = [matrix.nvlinks(gpu, other) for other in range(matrix.count)]
     if sum(counts) > MOST_NVLINKS_ON_A_CARD:
         return [NVSWITCH] * max(counts)
-    return [other for other, count in enumerate(counts) for _ in range(count)]
+    return [other for other, count in enumerate(counts) for _link in range(count)]
 
 
 def _ancestor(matrix: Matrix, one: int, other: int) -> int:

@@ -23,7 +23,7 @@ def _parents() -> list[Path]:
         return [ROOT]
     parents = []
     for line in Path("/proc/self/cgroup").read_text().splitlines():
-        _, controllers, path = line.split(":", 2)
+        controllers, path = line.split(":", 2)[1:]
         mount = ROOT / (controllers.removeprefix("name=") or "unified")
         own = mount / path.lstrip("/")
         if (mount / "cgroup.procs").exists():
@@ -55,7 +55,7 @@ def create(host: Host) -> list[Path]:
 def thaw(host: Host) -> None:
     """On cgroup v1 not even SIGKILL ends a paused container."""
     for group in _recorded(host):
-        for directory, _, files in os.walk(group):
+        for directory, _children, files in os.walk(group):
             if "freezer.state" in files:
                 with suppress(OSError):
                     Path(directory, "freezer.state").write_text("THAWED")
@@ -64,7 +64,7 @@ def thaw(host: Host) -> None:
 def remove(host: Host) -> None:
     def removed() -> bool:
         for group in _recorded(host):
-            for directory, _, _ in os.walk(group, topdown=False):
+            for directory, _children, _files in os.walk(group, topdown=False):
                 with suppress(OSError):
                     os.rmdir(directory)
         return not any(group.exists() for group in _recorded(host))

@@ -36,7 +36,7 @@ def init_of(host: Host) -> PidFile:
 def _shared_directories(host: Host) -> list[str]:
     """Each link under shared/ names a directory of the machine that the host sees, read-only, at the link's path."""
     shared = host.sandbox.state / "shared"
-    links = [Path(parent, name) for parent, names, _ in os.walk(shared) for name in names]
+    links = [Path(parent, name) for parent, names, _files in os.walk(shared) for name in names]
     return [f"--bind-ro={path}:/{path.relative_to(shared)}:norbind" for path in links if path.is_symlink()]
 
 

@@ -17,7 +17,7 @@ def _register_package(name: str, *directories: Path) -> None:
     spec = ModuleSpec(name, loader=None, is_package=True)
     spec.submodule_search_locations = [str(directory) for directory in directories]
     sys.modules[name] = module_from_spec(spec)
-    parent, _, child = name.rpartition(".")
+    parent, _dot, child = name.rpartition(".")
     if parent:
         setattr(sys.modules[parent], child, sys.modules[name])
 
