@@ -3,6 +3,12 @@ requires_ansible: ">=2.19.0"
 action_groups:
   gpu:
     - gpu_container
+    - gpu_container_exec
+    - gpu_container_info
+    - gpu_container_rollback
     - gpu_facts
+    - gpu_image
     - gpu_roster
+    - gpu_snapshot
     - gpu_volume
+    - gpu_volume_info

@@ -36,7 +36,7 @@ class ContainerEntry:
 class Rollback:
     version: int
     image_id: str
-    files_of: str = ""  # The Docker ID of the kept version whose files are wanted.
+    files_of: str = ""  # The directory whose files it is to have: a kept version's, or a snapshot's.
 
 
 @dataclass(frozen=True)

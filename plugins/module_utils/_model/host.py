@@ -86,6 +86,7 @@ class DockerContainer:
     restart_count: int = 0
     ever_started: bool = False
     exit_code: int = 0
+    pid: int = 0
     upper_directory: str = ""  # Empty on the containerd store.
 
     @property
@@ -121,6 +122,7 @@ class Engine:
     root: str = "/var/lib/docker"
     storage: str = "overlay2"  # overlay2, containerd, or the name of a driver whose disks we cannot hand over.
     containerd_address: str = ""
+    has_cdi: bool = False
     cpus: int = 1
     memory: int = 0
 

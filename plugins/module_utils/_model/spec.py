@@ -51,7 +51,7 @@ class ContainerSpec:
     keep_versions: int = option(0, values.parse_count)
     # Set by the first key and never cleared, so that revoking the last key needs no restart.
     login: bool = option(False, None, Effect.REBUILD)
-    # Of an adopted container: its Docker name, the options it came with, and Docker settings that we have no option for.
+    # Of an adopted container: its Docker name, the options it came with, and settings that we have no option for.
     adopted_from: str = option("", None)
     adopted_options: dict[str, Any] = option({}, None)
     adopted_settings: dict[str, Any] = option({}, None)

@@ -88,7 +88,7 @@ def _suitable(wish: Wish, host: Host) -> list[Card]:
 
 
 def nodes_have_shifted(wish: Wish, host: Host) -> bool:
-    """Whether the device nodes that the container was given now belong to other cards, as after a change of hardware."""
+    """Whether the container's device nodes now belong to other cards, as after a change of hardware."""
     if not wish.source or not wish.current:
         return False
     given = {request for request in wish.source.gpu_requests if request.startswith("/dev/")}

@@ -53,7 +53,9 @@ def check_mounts(wish: Wish, host: Host, findings: Findings, volumes: Collection
 
 def check_limits(wish: Wish, host: Host, findings: Findings) -> None:
     if wish.spec.cpus > host.engine.cpus:
-        raise LabError(f"{wish.name} asks for {wish.spec.cpus:g} cpus, and {host.name} has {host.engine.cpus}. Lower it.")
+        raise LabError(
+            f"{wish.name} asks for {wish.spec.cpus:g} cpus, and {host.name} has {host.engine.cpus}. Lower it."
+        )
     used = findings.memory_used.get(wish.name, 0)
     if 0 < wish.spec.memory < used and not wish.entry.interrupt_jobs:
         raise LabError(

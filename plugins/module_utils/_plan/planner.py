@@ -12,7 +12,7 @@ from .._model.records import Ledger, port_claim
 from .._model.roster import Roster
 from .._model.spec import ABSENT, STOPPED
 from .holdings import Holdings
-from .steps import ContainerStep, Failure, Plan, VolumeStep
+from .steps import ContainerStep, Failure, Plan, Step
 from .versions import plan_container, plan_removal
 from .volumes import plan_volume, plan_volume_removal, users_of
 from .wishes import Wish, resolve
@@ -44,7 +44,7 @@ class _Planner:
         self.records = dict(ledger.containers)
         self.holdings = Holdings.of(ledger, host)
         self.volumes = set(ledger.volumes.keys() & host.stored_volumes.keys())
-        self.steps: list[ContainerStep | VolumeStep] = []
+        self.steps: list[Step] = []
         self.failures: list[Failure] = []
 
     def add_volumes(self, roster: Roster) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import ClassVar, Union
 
 from .._model.entries import ContainerEntry
 from .._model.records import ContainerRecord, Intent, VolumeRecord
@@ -12,6 +13,7 @@ from .._model.records import ContainerRecord, Intent, VolumeRecord
 class ContainerStep:
     """No `after` is a removal. An intent is a new version. Anything else changes the container in place."""
 
+    kind: ClassVar[str] = "container"
     entry: ContainerEntry
     before: ContainerRecord | None
     after: ContainerRecord | None
@@ -29,11 +31,15 @@ class ContainerStep:
 
 @dataclass(frozen=True)
 class VolumeStep:
+    kind: ClassVar[str] = "volume"
     name: str
     before: VolumeRecord | None
     after: VolumeRecord | None
     changes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+
+
+Step = Union[ContainerStep, VolumeStep]
 
 
 @dataclass(frozen=True)
@@ -45,5 +51,5 @@ class Failure:
 
 @dataclass(frozen=True)
 class Plan:
-    steps: tuple[ContainerStep | VolumeStep, ...] = ()
+    steps: tuple[Step, ...] = ()
     failures: tuple[Failure, ...] = ()

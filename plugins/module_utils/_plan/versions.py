@@ -108,7 +108,9 @@ def _intent(wish: Wish, version: Version, disk: str, changes: tuple[str, ...], h
     name = docker_name(wish.name, version.number)
     if host.container_named(name):
         remedy = "Rename that one" if wish.source else f"Take it over with adopt: {name}, or choose another name"
-        raise LabError(f"{wish.name} needs the Docker name {name}, which another container on {host.name} has. {remedy}.")
+        raise LabError(
+            f"{wish.name} needs the Docker name {name}, which another container on {host.name} has. {remedy}."
+        )
     if disk != BLANK:
         guards.check_storage(wish.name, host)
     return Intent(
@@ -138,6 +140,9 @@ def _changes(wish: Wish, version: Version, host: Host, findings: Findings) -> tu
     changes += [f"state: {record.state} -> {wish.state}"] if record.state != wish.state else []
     changes += [f"rolled back to version {entry.rollback.version}"] if entry.rollback else []
     changes += ["restarted"] if entry.restart else []
-    changes += ["sshd set up"] if wish.spec.login and wish.state == STARTED and not record.sshd_ready else []
+    # Said only when nothing else changes, since a login is checked after every change.
+    changes += (
+        ["sshd set up"] if not changes and wish.spec.login and wish.state == STARTED and not record.sshd_ready else []
+    )
     changes += [f"repaired: {drift}" for drift in drift_of(record, host, findings)]
     return tuple(changes or (["device nodes"] if version.number != current.number else []))

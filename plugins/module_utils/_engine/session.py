@@ -1,0 +1,36 @@
+"""How every use of a host begins."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from .._system import progress
+from .._system.config import Config
+from .._system.lock import host_lock
+from .recovery import foresee_recovery, recover
+from .run import Run
+
+
+@contextmanager
+def changing(config: Config, check_mode: bool = False, patience: float = 3600) -> Iterator[Run]:
+    """Take the host, and finish what an earlier run left undone. Check mode takes nothing and writes nothing."""
+    if check_mode:
+        run = reading(config)
+        foresee_recovery(run)
+        yield run
+        return
+    with host_lock(patience):
+        run = Run(config, writes=True)
+        run.observe()
+        recover(run)
+        try:
+            yield run
+        finally:
+            progress.report("")
+
+
+def reading(config: Config) -> Run:
+    run = Run(config, writes=False)
+    run.observe()
+    return run
