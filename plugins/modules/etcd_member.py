@@ -114,7 +114,7 @@ def work(module: AnsibleModule, changes: Changes) -> dict[str, Any]:
     elif host["action"] == JOIN:
         member.join(params["remove"])
     elif host["action"] == KEEP:
-        member.keep(params["remove"], params["restart"])
+        member.keep(params["remove"], params["restart"], host["had_quorum"], host["degraded"])
     else:
         member.leave(params["remove"])
     for warning in member.warnings:

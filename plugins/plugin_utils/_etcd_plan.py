@@ -59,6 +59,8 @@ def make_plan(lab: Lab, settings: Settings, now: datetime) -> dict[str, Any]:
     renew = _due_for_certificates(lab, settings, authority, now, warnings) if lab.tls else []
     new_authority = lab.tls and not authority.cert
 
+    returning = [host for host, action in membership.actions.items() if action != CLIENT] + list(lab.retired)
+
     hosts = {}
     for host in lab.playing:
         survey = lab.surveys[host]
@@ -69,6 +71,8 @@ def make_plan(lab: Lab, settings: Settings, now: datetime) -> dict[str, Any]:
             "action": membership.actions[host],
             "unsettled": _unsettled(lab, membership, host),
             "members_change": {member.name for member in survey.remembered} != set(membership.members),
+            "had_quorum": bool(survey.live),
+            "degraded": any(not member.up and member.name not in returning for member in survey.live),
             "keeper": host in keepers,
             "needs_certificate": host in renew,
             "needs_ca_key": lab.tls and host in keepers and lacks_key and bool(new_authority or authority.holder),

@@ -61,9 +61,9 @@ class Gateway:
         """A linearizable read, which only a member in touch with a quorum answers."""
         self.call(endpoint, "kv/range", {"key": PROBE_KEY, "count_only": True})
 
-    def serves(self, endpoint: str) -> bool:
+    def serves(self, endpoint: str, seconds: float) -> bool:
         try:
-            self.read(endpoint)
+            patiently(lambda: self.read(endpoint), seconds)
         except Unavailable:
             return False
         return True
@@ -82,9 +82,9 @@ class Gateway:
         listed = self.call(endpoint, "cluster/member/list", {})["members"]
         return sorted(map(_member, listed), key=lambda member: member.name)
 
-    def members_with_health(self, endpoint: str) -> list[Member]:
+    def members_with_health(self, endpoint: str, seconds: float = 0) -> list[Member]:
         def probe(member: Member) -> Member:
-            return replace(member, up=bool(member.client_url) and self.serves(member.client_url))
+            return replace(member, up=bool(member.client_url) and self.serves(member.client_url, seconds))
 
         with ThreadPoolExecutor() as pool:
             return list(pool.map(probe, self.members(endpoint)))

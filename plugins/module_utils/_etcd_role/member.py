@@ -19,7 +19,7 @@ from .model import Lineage, Member, quorum
 from .records import ClusterRecord, DataDirectory
 from .systemd import Unit, run
 
-SETTLE_SECONDS = 15  # for the other members to answer, before a restart is put off
+SETTLE_SECONDS = 10  # for members that were stopped to form a quorum
 
 
 def can_spare(name: str, members: Sequence[Member]) -> bool:
@@ -87,17 +87,22 @@ class LocalMember:
             self._promote()
             self._wait_until_serving()
 
-    def keep(self, remove: Sequence[str], restart: bool) -> None:
+    def keep(self, remove: Sequence[str], restart: bool, had_quorum: bool, degraded: bool) -> None:
+        """`had_quorum` and `degraded`, a member down that this run cannot bring back, are as the survey found it."""
         try:
-            members = self._members(SETTLE_SECONDS)
-        except Unavailable:
+            members = self._members(self.timeout if had_quorum else SETTLE_SECONDS)
+        except Unavailable as error:
+            if had_quorum:
+                raise LabError(
+                    f"etcd lost its quorum during this run, so {self.me.name} was left as is: {error}"
+                ) from error
             # There is no quorum to protect, and none may form until the others have restarted too.
             if restart and self.changes.note("restart"):
                 self._restart()
             return
         with self._explained("change the member list"):
             self._remove([member.id for member in members if member.id in remove and not self._is_me(member)])
-        if restart and not self._may_restart():
+        if restart and not self._may_restart(0 if degraded or self.changes.check_mode else self.timeout):
             self.warnings.append(f"etcd on {self.me.name} keeps its old settings until the other members are back.")
             return
         with self._explained("announce its new address"):
@@ -162,7 +167,7 @@ class LocalMember:
         if moved and self.changes.note(f"move to {self.me.peer_url}"):
             patiently(lambda: self._call("update", {"ID": moved[0], "peerURLs": [self.me.peer_url]}), self.timeout)
 
-    def _may_restart(self) -> bool:
+    def _may_restart(self, seconds: float) -> bool:
         def attempt() -> None:
             if not can_spare(
                 self.me.name, self.gateway.members_with_health(self.gateway.first_serving(self.endpoints))
@@ -170,7 +175,7 @@ class LocalMember:
                 raise Unavailable("too few other members are up")
 
         try:
-            patiently(attempt, SETTLE_SECONDS)
+            patiently(attempt, seconds)
         except Unavailable:
             return False
         return True

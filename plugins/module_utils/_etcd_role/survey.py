@@ -13,11 +13,12 @@ from urllib.parse import urlsplit
 from .._model.errors import LabError, Unavailable
 from . import address as addresses
 from . import layout, programs
-from .gateway import Gateway
+from .gateway import Gateway, patiently
 from .model import Member, Survey, url
 from .records import ClusterRecord, DataDirectory
 from .systemd import Unit, run
 
+ELECTION_SECONDS = 6  # a cluster that is choosing a leader, or a member that is slow once, is not down
 ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 
 
@@ -73,7 +74,8 @@ def _listening() -> set[tuple[str | None, int | None]]:
 def _live_members(endpoints: list[str]) -> tuple[Member, ...]:
     gateway = Gateway()
     try:
-        return tuple(gateway.members_with_health(gateway.first_serving(endpoints)))
+        endpoint = patiently(lambda: gateway.first_serving(endpoints), ELECTION_SECONDS if endpoints else 0)
+        return tuple(gateway.members_with_health(endpoint, ELECTION_SECONDS))
     except Unavailable:
         return ()
 
