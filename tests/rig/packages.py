@@ -79,7 +79,8 @@ def wheels(suite: str) -> Path:
 
     def build(target: Path) -> None:
         write(target / "requirements.txt", requirements)
-        for_hosts = ["--only-binary=:all:", f"--python-version={PYTHON_OF_SUITE[suite]}"]
+        python = PYTHON_OF_SUITE.get(suite) or next(apt_repository(suite).glob("python3_*")).name[8:12]  # sid's moves.
+        for_hosts = ["--only-binary=:all:", f"--python-version={python}"]
         run(VENV / "bin/python", "-m", "pip", "download", *for_hosts, "-r", "requirements.txt", cwd=target)
         for wheel in target.glob("*.whl"):
             project = target / "simple" / re.sub(r"[_.]+", "-", wheel.name.split("-")[0]).lower()
