@@ -24,17 +24,17 @@
 
     - name: Examine the etcd cluster, which takes every host of the run
       when:
-        - etcd_external_endpoints | length == 0
+        - etcd_external_endpoints | default([]) | length == 0
         - ansible_play_batch | map('extract', hostvars, 'gpu_host_preflight') | rejectattr('problems', 'defined') == []
       block:
         - name: Check for etcd
-          ansible.builtin.import_role:
+          ansible.builtin.include_role:
             name: gpulab.core.etcd
             tasks_from: plan
       rescue:
         - name: Keep etcd's objection for the list
           ansible.builtin.set_fact:
-            etcd_preflight: "{{ ansible_failed_result.msg }}"
+            etcd_preflight: "{{ ansible_failed_result.msg | default([]) }}"  # Only the first host gets the plan's.
 
     - name: Stop unless every host is ready
       ansible.builtin.assert:

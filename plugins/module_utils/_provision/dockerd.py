@@ -188,7 +188,8 @@ def undone_on_failure(daemon: Daemon, files: Iterable[str], report: Report) -> I
         outcome = "Docker's previous configuration is back."
         if daemon.active:
             try:
-                systemd.start(SERVICE)
+                if not systemd.is_active(SERVICE):
+                    systemd.start(SERVICE, "restart")  # systemd may be retrying with the file that it read before.
                 start_again(daemon.running, report)
             except LabError as second:
                 outcome += f" It does not start with that either: {second}"

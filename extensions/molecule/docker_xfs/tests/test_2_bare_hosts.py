@@ -25,22 +25,21 @@ def test_check_mode_lists_the_work_on_a_bare_host(host: Server) -> None:
         assert step in said
 
 
-def test_preflight_lists_every_need_of_every_host_and_spares_the_ready_ones(
-    rig: Rig, host: Server, tmp_path: Path
-) -> None:
-    """Only lab1 and lab3 have unmet needs, and lab2 is not provisioned either."""
+def test_preflight_lists_every_need_of_every_host(rig: Rig, host: Server, tmp_path: Path) -> None:
     needs = {
         "lab1": {"docker_xfs_device": "/dev/no-such-disk", "gpu_host_first_port": 50000},
         "lab3": {"docker_xfs_image_size": "900T", "nvidia_container_toolkit_version": "newest"},
     }
     inventory = tmp_path / "needs.yml"
     inventory.write_text(yaml.safe_dump({"all": {"hosts": needs}}))
+    inventories = ["-i", str(rig.dir / "inventory.yml"), "-i", str(inventory)]
 
-    result = rig.playbook("provision", args=["-i", str(rig.dir / "inventory.yml"), "-i", str(inventory)], check=False)
+    result = rig.playbook("provision", {"etcd_snapshot_keep": 0}, inventories, check=False)
 
     assert result.returncode != 0
     assert result.changed == {"lab1": 0, "lab2": 0, "lab3": 0}
-    said = " ".join(result.stdout.split())
+    said = " ".join(result.stdout.partition("Stop unless every host is ready")[2].split())
+    assert "etcd_snapshot_keep" in said
     for need in ("/dev/no-such-disk does not exist", "Give a rising range", "needs 900T", "Give a whole version"):
         assert need in said
 
