@@ -10,6 +10,7 @@ try:
     from cryptography.exceptions import InvalidSignature
     from cryptography.hazmat.primitives import hashes, serialization
     from cryptography.hazmat.primitives.asymmetric import ec
+    from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 except ImportError:  # ansible-core requires the library; only ansible-test's import check runs without it
     pass
 
@@ -47,7 +48,7 @@ def issue(public_key: str, host: str, address: str, ca_cert: str, ca_key: str, d
     subject_key = serialization.load_pem_public_key(public_key.encode())
     if not isinstance(subject_key, ec.EllipticCurvePublicKey):
         raise LabError(f"/etc/gpulab/pki/host.key on {host} is not an EC key. Delete it to have a new one made.")
-    purposes = [x509.ExtendedKeyUsageOID.SERVER_AUTH, x509.ExtendedKeyUsageOID.CLIENT_AUTH]
+    purposes = [ExtendedKeyUsageOID.SERVER_AUTH, ExtendedKeyUsageOID.CLIENT_AUTH]
     certificate = (
         _builder(_name(host[:64]), authority.subject, subject_key, signer.public_key(), now, timedelta(days=days))
         .add_extension(x509.BasicConstraints(ca=False, path_length=None), critical=True)
@@ -75,7 +76,7 @@ def is_valid(certificate: str, ca_cert: str, address: str, until: datetime) -> b
 
 
 def _name(common_name: str) -> x509.Name:
-    return x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, common_name)])
+    return x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, common_name)])
 
 
 def _builder(

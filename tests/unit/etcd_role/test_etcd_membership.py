@@ -111,7 +111,7 @@ def test_no_mishap_founds_a_second_cluster_or_drops_a_member_with_data(data: st.
     hosts = data.draw(st.permutations("abcdefg"))[: data.draw(st.integers(1, 7))]
     some = st.lists(st.sampled_from(hosts), unique=True, max_size=2)
     members = data.draw(st.lists(st.sampled_from(hosts), unique=True, min_size=1, max_size=5))
-    new, wiped, stopped, unreachable, skipped = (data.draw(some) for _ in range(5))
+    new, wiped, stopped, unreachable, skipped = map(data.draw, [some] * 5)
     limit = [host for host in hosts if host not in skipped]
     state = lab(hosts, members, new=new, wiped=wiped, stopped=stopped, unreachable=unreachable, limit=limit)
     try:
