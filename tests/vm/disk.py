@@ -18,6 +18,13 @@ DISK_BYTES = 32 * 2**30  # Both images are sparse.
 COLLECTION = "opt/rig/python/ansible_collections/gpulab/core"
 COLLECTION_PARTS = ("meta", "plugins")
 
+# Each would add a second or so to every boot.
+UNNEEDED_UNITS = """
+    dev-mqueue.mount run-lock.mount tmp.mount systemd-journal-flush.service systemd-random-seed.service
+    systemd-remount-fs.service systemd-tmpfiles-setup-dev-early.service systemd-udev-load-credentials.service
+    systemd-update-done.service systemd-tmpfiles-clean.timer
+""".split()
+
 NETWORK_UNIT = """[Unit]
 Description=The guest's address
 DefaultDependencies=no
@@ -33,6 +40,13 @@ ExecStart=ip route add default via {gateway}
 DISKS_ONLY = """[Service]
 ExecStart=
 ExecStart=udevadm trigger --action=add --subsystem-match=block
+"""
+WARM_SOCKET = """[Socket]
+ListenSequentialPacket=/run/warm-python.socket
+SocketMode=0600
+"""
+WARM_SERVICE = """[Service]
+ExecStart=/usr/bin/python3 -P /opt/rig/warm_python.py
 """
 
 # The mounts are made in a namespace that ends with the script, so none can be left on the machine.
@@ -78,6 +92,12 @@ def _add_machine_files(host: Host, base: Path) -> None:
     link(units / "multi-user.target.wants/address.service", "../address.service")
     write(units / "systemd-udev-trigger.service.d/disks-only.conf", DISKS_ONLY)
     write(host.upper / "etc/fstab", "/dev/vda / ext4 noatime 0 0\n")
+    write(units / "warm-python.socket", WARM_SOCKET)
+    write(units / "warm-python.service", WARM_SERVICE)
+    link(units / "sockets.target.wants/warm-python.socket", "../warm-python.socket")
+    write(host.upper / "opt/rig/warm_python.py", (GUEST_FILES / "warm_python.py").read_text())
+    for unit in UNNEEDED_UNITS:
+        link(units / unit, "/dev/null")
     for hook in base.glob("etc/python3.*/sitecustomize.py"):
         write(host.upper / hook.relative_to(base), (GUEST_FILES / hook.name).read_text())
 

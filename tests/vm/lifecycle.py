@@ -85,7 +85,7 @@ def sync(rig: Sandbox) -> None:
     """Replace the guests' copy of the collection with the checkout's. Unchanged files keep their bytecode."""
     pack = ["tar", "-c", "--exclude=__pycache__", "-C", str(CHECKOUT), *disk.COLLECTION_PARTS]
     archive = subprocess.run(pack, capture_output=True, check=True).stdout
-    unpack = f"cd /{disk.COLLECTION} && find . -type f ! -name '*.pyc' -delete && tar -x"
+    unpack = f"cd /{disk.COLLECTION} && find . -type f ! -name '*.pyc' -delete && tar -x && systemctl try-restart warm-python"
     for host in rig.hosts:
         if subprocess.run(power.inside(host, ["sh", "-c", unpack]), input=archive, check=False).returncode != 0:
             raise RigError(f"Could not copy the collection to {host.name}.")

@@ -7,6 +7,8 @@ import shlex
 import shutil
 import subprocess
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 
 from tests.rig.process import PidFile
 from tests.rig.shell import RigError, run, say, wait_until
@@ -16,12 +18,16 @@ from tests.sandbox.layout import Host
 from . import disk
 
 BOOT_SECONDS = 900
+NICENESS = -5
 QEMU = "qemu-system-x86_64"
 QEMU_PACKAGES = ("qemu-system-x86", "e2fsprogs")
+KVM = (("-accel", "kvm"), ("-cpu", "host"))
+# While the guest computes, its clock counts instructions. So however busy the machine is, no timeout in it fires early.
+EMULATION = (("-accel", "tcg,thread=single"), ("-cpu", "qemu64"), ("-icount", "shift=1"))
 KERNEL_OPTIONS = (
     "console=ttyS0 loglevel=4 systemd.show_status=error net.ifnames=0",
     # Protection and self-tests that cost much under emulation.
-    "mitigations=off init_on_alloc=0 apparmor=0 selinux=0 audit=0 cryptomgr.notests",
+    "mitigations=off init_on_alloc=0 lsm=capability selinux=0 audit=0 cryptomgr.notests",
     # With programs at the same addresses every time, QEMU reuses the code that it has translated.
     "norandmaps",
     # A guest that waits for the machine's CPU must not conclude that its timers are broken.
@@ -46,7 +52,7 @@ def _command_line(host: Host) -> list[str]:
     # Nested KVM can hang although /dev/kvm exists, so it is never chosen by itself.
     kvm = os.environ.get("GPULAB_VM_KVM") == "1"
     options = [
-        *([("-accel", "kvm"), ("-cpu", "host")] if kvm else [("-accel", "tcg,thread=single"), ("-cpu", "qemu64")]),
+        *(KVM if kvm else EMULATION),
         ("-machine", "q35,sata=off,smbus=off,i8042=off"),
         # With a second CPU, a busy machine makes each spin while it waits for the other.
         ("-smp", "1"),
@@ -91,7 +97,10 @@ def start(host: Host) -> None:
     run(*ip, "tuntap", "add", host.name, "mode", "tap")
     run(*ip, "link", "set", host.name, "master", "switch", "up")
     enter = ["nsenter", f"--net={network.namespace_path(host.sandbox.name)}"]
-    _qemu(host).spawn([*enter, *_command_line(host)], host.state / "console.log")
+    _qemu(host).spawn(["nice", "-n", str(NICENESS), *enter, *_command_line(host)], host.state / "console.log")
+    # The guest's clock runs on while QEMU waits for a CPU, so a starved guest runs into its own programs' timeouts.
+    with suppress(OSError):
+        Path(f"/proc/{_qemu(host).pid}/autogroup").write_text(str(NICENESS))
 
 
 def wait_until_booted(host: Host) -> None:

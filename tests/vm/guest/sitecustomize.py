@@ -1,8 +1,9 @@
-"""Keep the bytecode of what Python imports from zip files, keyed by the hash of its source.
+"""Spares the guest's Python the work that takes most of an Ansible module's time under emulation.
 
-Ansible sends each task as a fresh zip of source files, and zipimport compiles every one of them twice.
-Under emulation that is most of a task's time.
-Run as a script, it fills the cache from the source files under the given directories.
+Ansible sends each task as a fresh zip of source files, and zipimport compiles every one of them twice. This keeps their
+bytecode under the hash of the source. Run as a script, it fills that cache from the given directories.
+
+It also hands module runs to warm_python.py, which has the libraries loaded.
 """
 
 import _imp
@@ -12,6 +13,7 @@ import sys
 import zipimport
 
 CACHE = "/var/cache/zip-bytecode"
+WARM_PYTHON = "/run/warm-python.socket"
 compile_source = zipimport._compile_source  # type: ignore[attr-defined]
 
 
@@ -52,8 +54,27 @@ def fill(directories):
                         continue  # The task that imports it reports this better.
 
 
+def run_warm(module):
+    """Lend our standard streams to a fork of the warm Python, and end with its status."""
+    import _socket  # Only here, and not `socket`: every Python process pays for this file's imports.
+
+    server = _socket.socket(_socket.AF_UNIX, _socket.SOCK_SEQPACKET)
+    try:
+        server.connect(WARM_PYTHON)
+    except OSError:
+        return
+    streams = b"".join(number.to_bytes(4, sys.byteorder) for number in range(3))
+    request = marshal.dumps((module, os.getcwd(), dict(os.environ)))
+    server.sendmsg([request], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, streams)])
+    os._exit((server.recv(1) or b"\xff")[0])
+
+
 if __name__ == "__main__":
     fill(sys.argv[1:])
 else:
     sys.pycache_prefix = None  # The guest comes with bytecode beside its sources. A prefix would hide it.
     zipimport._compile_source = compile_once  # type: ignore[attr-defined]
+    if sys.orig_argv == ["/usr/bin/python3"] and not os.isatty(0):
+        run_warm("")
+    elif len(sys.orig_argv) == 3 and sys.orig_argv[2].startswith("ansible_collections."):
+        run_warm(sys.orig_argv[2])
