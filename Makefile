@@ -6,7 +6,7 @@ VM_SCENARIOS := $(notdir $(wildcard extensions/molecule/vm_*))
 export INVENTORY
 MAKEFLAGS += --no-print-directory
 
-.PHONY: help setup run down test test-vm checks lint unit scenarios
+.PHONY: help setup run down test test-faults test-vm checks lint unit scenarios
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' Makefile
@@ -42,6 +42,9 @@ unit: setup ## Run the unit tests
 
 scenarios: setup ## Run the default Molecule scenarios, or SCENARIOS="NAME ..." (needs root)
 	@$(AS_ROOT) tools/scenarios $(SCENARIOS)
+
+test-faults: setup ## Run every fault at every step, where `make test` runs a seeded sample (needs root)
+	@$(AS_ROOT) env GPULAB_FAULTS=all tools/scenarios faults
 
 test-vm: setup ## Run every scenario that uses a virtual machine (needs root)
 	@$(AS_ROOT) tools/scenarios $(VM_SCENARIOS)

@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 
 import pytest
+from shared.gpu_lab import Lab
 from shared.rig import CHECKOUT, DEFAULT_RIG, Rig
 
 
@@ -15,3 +16,11 @@ def rig() -> Rig:
     if not directory:
         pytest.fail("Set GPULAB_SANDBOX to a running rig's directory, or use tools/scenarios.", pytrace=False)
     return Rig(Path(directory).resolve(), CHECKOUT / (os.environ.get("GPULAB_RIG") or DEFAULT_RIG))
+
+
+@pytest.fixture
+def lab(rig: Rig) -> Lab:
+    """The first host, with no containers, volumes or records."""
+    lab = Lab(rig)
+    lab.clear()
+    return lab

@@ -34,7 +34,7 @@ def reconcile(ledger: Ledger, host: Host) -> tuple[Ledger, list[str]]:
         if name not in volumes or stored.events > volumes[name].events:
             volumes[name] = stored
             notes.append(f"The record of the volume {name} was taken back from its directory.")
-    return Ledger(ledger.host, _without_double_booking(records, host, notes), volumes), notes
+    return Ledger(ledger.host, _without_double_booking(records, ledger, host, notes), volumes), notes
 
 
 def _reconcile_one(
@@ -94,13 +94,13 @@ def _from_labels(members: list[Member], host: Host) -> ContainerRecord:
 
 
 def _without_double_booking(
-    records: dict[str, ContainerRecord], host: Host, notes: list[str]
+    records: dict[str, ContainerRecord], stored: Ledger, host: Host, notes: list[str]
 ) -> dict[str, ContainerRecord]:
-    """Where two records claim one thing, it stays with the container that runs."""
+    """Where two records claim one thing, it stays with the container that runs, and then with the one that had it."""
 
     def precedence(record: ContainerRecord) -> tuple[bool, bool, bool]:
         container = host.containers.get(record.docker_id)
-        return (not (container and container.live), not container, record.state == STOPPED)
+        return (not (container and container.live), not container, stored.containers.get(record.name, record).state == STOPPED)
 
     holders: dict[str, str] = {}
     settled = dict(records)

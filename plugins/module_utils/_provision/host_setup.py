@@ -12,7 +12,7 @@ from typing import Any
 
 from .._model.errors import LabError
 from .._system.files import read_document
-from . import daemon_config, machine, packages, paths
+from . import daemon_config, machine, packages, paths, reserved_ports
 from .commands import attempt, last_words, run
 from .report import Report
 
@@ -83,6 +83,7 @@ def provision(given: Mapping[str, Any], report: Report, dry: bool) -> dict[str, 
             if not dry:
                 os.makedirs(directory, mode, exist_ok=True)
                 os.chmod(directory, mode)
+    reserved_ports.reserve(given["first_port"], given["last_port"], report, dry)
     current = daemon_config.parse(paths.read(CONFIG), CONFIG)
     if current != config:
         report.change(f"set {', '.join(daemon_config.changed_keys(current, config))} in {CONFIG}")

@@ -64,3 +64,8 @@ def test_a_lost_library_comes_back_from_a_directory_of_wheels(host: Server, sett
     assert host.apply("provision_host", pip_find_links="/root/wheels", **settings)["changed"]
     assert host.succeeds("/opt/gpulab/venv/bin/python -c 'import pynvml'")
     assert not host.apply("provision_host", **settings)["changed"]
+
+
+def test_the_host_ports_are_kept_from_outgoing_connections(host: Server) -> None:
+    assert "40000-49999" in host.sh("cat /etc/sysctl.d/90-gpulab.conf")
+    assert host.sh("cat /proc/sys/net/ipv4/ip_local_reserved_ports").endswith("-49999")

@@ -1,0 +1,5 @@
+from shared.keeping_files import *  # noqa: F403
+
+
+def test_this_host_uses_the_containerd_store(rig):
+    assert "io.containerd.snapshotter.v1" in rig.out("docker info")

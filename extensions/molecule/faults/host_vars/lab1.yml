@@ -1,0 +1,3 @@
+---
+lab_containers:
+  - {name: mankind, image: gpulab-test/busybox, gpus: 1}
