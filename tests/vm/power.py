@@ -33,7 +33,9 @@ KERNEL_OPTIONS = (
     # A guest that waits for the machine's CPU must not conclude that its timers are broken.
     "no_timer_check tsc=reliable nowatchdog rcupdate.rcu_cpu_stall_suppress=1",
 )
-SSH_OPTIONS = "BatchMode=yes IdentitiesOnly=yes KexAlgorithms=curve25519-sha256 ConnectTimeout=60 LogLevel=ERROR".split()
+SSH_OPTIONS = (
+    "BatchMode=yes IdentitiesOnly=yes KexAlgorithms=curve25519-sha256 ConnectTimeout=60 LogLevel=ERROR".split()
+)
 
 
 def install_qemu() -> None:
