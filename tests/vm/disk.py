@@ -79,8 +79,8 @@ def create(host: Host, base: Path, topology: Path, images: Path) -> None:
     for image in (partial, spare_disk(host)):
         with image.open("wb") as stream:
             stream.truncate(DISK_BYTES)
-    pack = ["sh", "-ec", PACK, "pack", wheels(host.sandbox.suite), (GUEST_FILES / "finish.sh").read_text(), partial]
-    run("unshare", "--mount", "--net", *pack, cwd=host.state, env=ENVIRONMENT)
+    arguments = (wheels(host.sandbox.suite), (GUEST_FILES / "finish.sh").read_text(), partial)
+    run("unshare", "--mount", "--net", "sh", "-ec", PACK, "pack", *arguments, cwd=host.state, env=ENVIRONMENT)
     partial.rename(system_disk(host))
     for packed in (host.upper / "opt", host.state / "var"):
         shutil.rmtree(packed)

@@ -85,9 +85,10 @@ def sync(rig: Sandbox) -> None:
     """Replace the guests' copy of the collection with the checkout's. Unchanged files keep their bytecode."""
     pack = ["tar", "-c", "--exclude=__pycache__", "-C", str(CHECKOUT), *disk.COLLECTION_PARTS]
     archive = subprocess.run(pack, capture_output=True, check=True).stdout
-    unpack = f"cd /{disk.COLLECTION} && find . -type f ! -name '*.pyc' -delete && tar -x && systemctl try-restart warm-python"
+    unpack = f"cd /{disk.COLLECTION} && find . -type f ! -name '*.pyc' -delete && tar -x --warning=no-timestamp"
     for host in rig.hosts:
-        if subprocess.run(power.inside(host, ["sh", "-c", unpack]), input=archive, check=False).returncode != 0:
+        command = power.inside(host, ["sh", "-c", f"{unpack} && systemctl --quiet try-restart warm-python"])
+        if subprocess.run(command, input=archive, check=False).returncode != 0:
             raise RigError(f"Could not copy the collection to {host.name}.")
 
 

@@ -6,31 +6,34 @@ bytecode under the hash of the source. Run as a script, it fills that cache from
 It also hands module runs to warm_python.py, which has the libraries loaded.
 """
 
+from __future__ import annotations
+
 import _imp
 import marshal
 import os
 import sys
 import zipimport
+from types import CodeType
 
 CACHE = "/var/cache/zip-bytecode"
 WARM_PYTHON = "/run/warm-python.socket"
 compile_source = zipimport._compile_source  # type: ignore[attr-defined]
 
 
-def compile_once(pathname, source):
+def compile_once(pathname: str, source: bytes) -> CodeType:
     """Stand in for zipimport's compiler."""
     entry = f"{CACHE}/{sys.implementation.cache_tag}-{len(source)}-{_imp.source_hash(0, source).hex()}"
     try:
         with open(entry, "rb") as cached:
-            code = marshal.loads(cached.read())
+            code: CodeType = marshal.loads(cached.read())
     except (OSError, EOFError, ValueError):
         code = compile_source(pathname, source)
         remember(entry, code)
-    _imp._fix_co_filename(code, pathname)
+    _imp._fix_co_filename(code, pathname)  # type: ignore[attr-defined]
     return code
 
 
-def remember(entry, code):
+def remember(entry: str, code: CodeType) -> None:
     """Store one entry. Only root may, and other users do without."""
     partial = f"{entry}.{os.getpid()}"
     try:
@@ -41,7 +44,7 @@ def remember(entry, code):
         pass
 
 
-def fill(directories):
+def fill(directories: list[str]) -> None:
     """Compile every source file under the directories."""
     os.makedirs(CACHE, exist_ok=True)
     for top in directories:
@@ -54,7 +57,7 @@ def fill(directories):
                         continue  # The task that imports it reports this better.
 
 
-def run_warm(module):
+def run_warm(module: str) -> None:
     """Lend our standard streams to a fork of the warm Python, and end with its status."""
     import _socket  # Only here, and not `socket`: every Python process pays for this file's imports.
 

@@ -3,6 +3,8 @@
 Under emulation those imports take ten seconds and a fork takes none. sitecustomize.py is the client.
 """
 
+from __future__ import annotations
+
 import atexit
 import gc
 import importlib
@@ -24,7 +26,7 @@ LIBRARIES = """
 SYSTEMD_SOCKET = 3
 
 
-def preload(names):
+def preload(names: list[str]) -> None:
     """What fails here fails again in the fork, where the caller sees it."""
     usual = list(sys.path)
     sys.path[:0] = [CODE, *glob("/opt/gpulab/venv/lib/python3*/site-packages")]
@@ -35,7 +37,7 @@ def preload(names):
     gc.freeze()
 
 
-def execute(module):
+def execute(module: str) -> None:
     """Do what `python3 -m MODULE` does or, with no module, what `python3` does with a program on its input."""
     if module:
         sys.path.insert(0, CODE)
@@ -47,10 +49,10 @@ def execute(module):
     for name in [name for name in sys.modules if name.partition(".")[0] == "ansible_collections"]:
         del sys.modules[name]
     sys.argv[:] = [""]
-    exec(compile(sys.stdin.buffer.read(), "<stdin>", "exec"), {"__name__": "__main__"})  # noqa: S102
+    exec(compile(sys.stdin.buffer.read(), "<stdin>", "exec"), {"__name__": "__main__"})
 
 
-def status_of(module):
+def status_of(module: str) -> int:
     try:
         execute(module)
     except SystemExit as end:
@@ -68,7 +70,7 @@ def status_of(module):
     return 0
 
 
-def become_client(streams, directory, environment):
+def become_client(streams: list[int], directory: str, environment: dict[str, str]) -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     for number, stream in enumerate(streams):
         os.dup2(stream, number)
@@ -80,7 +82,7 @@ def become_client(streams, directory, environment):
     os.environ.update(environment)
 
 
-def serve(listener):
+def serve(listener: socket.socket) -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     preload(LIBRARIES)
     while True:
