@@ -27,8 +27,8 @@ echo 'not the driver' > /usr/lib/x86_64-linux-gnu/libnvidia-mine.so.1
 """
 _TREE = r"""
 cd / && set -- etc home opt root srv usr/local usr/bin usr/lib
-find "$@" -xdev \( -path etc/hosts -o -path etc/hostname -o -path etc/resolv.conf -o -path root/data \
-  -o -name nvidia-smi -o -name 'libcuda.so*' -o -name 'libnvidia-ml.so*' \) -prune \
+find "$@" -xdev \( -path etc/hosts -o -path etc/hostname -o -path etc/resolv.conf -o -path etc/mtab \
+  -o -path root/data -o -name nvidia-smi -o -name 'libcuda.so*' -o -name 'libnvidia-ml.so*' \) -prune \
   -o -type d -printf '%p %m %U:%G\n' -o -printf '%p %y %m %U:%G %s %n %l %T@\n' | sort
 find etc/apt home usr/local -type f -exec md5sum {} + | sort
 find home usr/local | sort | xargs -d '\n' getfattr -h -d -m -

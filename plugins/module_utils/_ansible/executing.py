@@ -24,7 +24,7 @@ EXEC_RULES: dict[str, Any] = {"mutually_exclusive": [("argv", "command")], "requ
 
 
 def execute(module: LabModule) -> Result:
-    options = module.params
+    options = module.options
     command = _command(options)
     run = module.reading()
     if options["creates"] and path_exists(run, options["name"], command, options["creates"]):

@@ -24,7 +24,7 @@ CONNECTION = {
 }
 
 _HIDDEN = "VALUE_SPECIFIED_IN_NO_LOG_PARAMETER"
-_SHORTEST_MASKED = 6  # Masking a value such as "1" wherever it occurs would garble names and ports in the result.
+_SHORTEST_MASKED = 6  # Masking a value such as "1" wherever it occurs would garble every message.
 
 
 class LabModule(AnsibleModule):
@@ -36,6 +36,7 @@ class LabModule(AnsibleModule):
 
     def __init__(self, argument_spec: Mapping[str, Any], **settings: Any) -> None:
         self._with_secrets: dict[str, Any] = {}
+        self._secrets: set[str] = set()
         self._runs: list[Run] = []
         super().__init__({**argument_spec, **CONNECTION}, supports_check_mode=True, **settings)
 
@@ -58,7 +59,7 @@ class LabModule(AnsibleModule):
         if not secret or value is None:
             return value
         if len(str(value)) >= _SHORTEST_MASKED:
-            self.no_log_values.add(str(value))
+            self._secrets.add(str(value))
         return _HIDDEN
 
     @property
@@ -80,6 +81,11 @@ class LabModule(AnsibleModule):
         self._runs.append(session.reading(self.config))
         return self._runs[-1]
 
+    def _masked(self, text: str) -> str:
+        for secret in self._secrets:
+            text = text.replace(secret, "********")
+        return text
+
     def serve(self, work: Callable[[LabModule], Result]) -> None:
         try:
             result = work(self)
@@ -91,7 +97,10 @@ class LabModule(AnsibleModule):
             result = {"failed": True, "msg": f"{error}. Put that right and run again; no file has been lost."}
         for run in self._runs:
             for warning in run.warnings:
-                self.warn(warning)
+                self.warn(self._masked(warning))
+        # Only messages can quote a secret. Names in the result must stay whole, even if one equals a secret.
+        for part in (result, *result.get("failures", ())):
+            part.update({"msg": self._masked(part["msg"])} if "msg" in part else {})
         if result.pop("failed", False):
             self.fail_json(**result)
         self.exit_json(**result)

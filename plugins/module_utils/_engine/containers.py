@@ -41,7 +41,7 @@ def remove(run: Run, record: ContainerRecord) -> None:
     record = run.store.save_container(replace(record, state=ABSENT))
     if run.docker.find(record.docker_id):
         bring_to(run, record.docker_id, STOPPED)
-    for docker_id in filter(None, (*(kept.docker_id for kept in record.kept), record.docker_id)):
+    for docker_id in record.docker_ids:
         run.docker.remove(docker_id)
     run.storage.discard(run.storage.snapshots_home(record.uid))
     Login(record.uid).remove()
@@ -61,7 +61,7 @@ def _update(run: Run, step: ContainerStep, before: ContainerRecord, planned: Con
         with nullcontext() if is_enrolled(run, container) else frozen(run, before):
             limit_disk(run, container, spec.disk_size)
     if spec.login:
-        Login(after.uid).write(spec.ssh_keys, container.env)
+        Login(after.uid).write(spec.ssh_keys, container.env, before.events + 1)
 
     if after.state != STOPPED and before.state == STOPPED:
         run.store.save_container(after)

@@ -36,6 +36,7 @@ def make_version(run: Run, step: ContainerStep, intent: Intent) -> ContainerReco
     try:
         new = _create(run, record, intent, source, step.secrets)
         if intent.disk == COPY and step.entry.rollback:
+            limit_disk(run, new, 0, fresh=True)  # Links join a project only by being made in it.
             Mirror(Path(step.entry.rollback.files_of), run.layer(new).upper).catch_up()
             sync_file_system(run.layer(new).upper)
         if source and intent.disk == HANDOVER:
@@ -55,8 +56,9 @@ def successor(run: Run, record: ContainerRecord, intent: Intent) -> DockerContai
     candidates = [run.docker.find(docker_name(record.name, intent.target.number)), *run.host.containers.values()]
     for container in candidates:
         if container and container.label and container.label.uid == record.uid:
-            if container.label.number == intent.target.number:
-                return run.docker.find(container.id)
+            found = run.docker.find(container.id) if container.label.number == intent.target.number else None
+            if found and not found.set_aside:
+                return found
     return None
 
 
@@ -79,7 +81,7 @@ def launch(run: Run, record: ContainerRecord, intent: Intent, new: DockerContain
     spec = intent.target.spec
     limit_disk(run, new, spec.disk_size, fresh=intent.disk != HANDOVER)
     if spec.login:
-        Login(record.uid).write(spec.ssh_keys, new.env)
+        Login(record.uid).write(spec.ssh_keys, new.env, record.events + 1)
     if intent.state == STOPPED and intent.disk != BLANK and not new.live:
         scrub(run.layer(new).upper)
     bring_to(run, new.id, intent.state)
@@ -89,13 +91,10 @@ def commit(run: Run, record: ContainerRecord, intent: Intent, new: DockerContain
     source = run.docker.find(intent.source)
     if source:
         bring_to(run, source.id, STOPPED)
-        written = not intent.keep and intent.disk == HANDOVER and holds_data(run.layer(source).upper)
-        if written:
-            run.warn(
-                f"{source.name} was started by hand during a change, and has files of its own. It was not removed."
-            )
-        if intent.keep or written:
+        if intent.keep:
             retire(run, source)
+        elif intent.disk == HANDOVER and holds_data(run.layer(source).upper):
+            set_aside(run, source)  # It was started by hand during the change.
         else:
             run.docker.remove(source.id)
     action = "changed" if record.current else "adopted" if intent.source else "created"
@@ -122,6 +121,14 @@ def retire(run: Run, container: DockerContainer) -> None:
     run.docker.update(container, {"RestartPolicy": {"Name": "no"}})
 
 
+def set_aside(run: Run, container: DockerContainer) -> None:
+    bring_to(run, container.id, STOPPED)
+    retire(run, container)
+    if not container.set_aside:
+        run.docker.rename(container, container.name + container.aside_suffix)
+        run.warn(f"{container.name} has files of its own, so it stays as {container.name}{container.aside_suffix}.")
+
+
 def undo(run: Run, record: ContainerRecord, intent: Intent) -> str:
     """Put the previous version back, and say how that went."""
     new, source = successor(run, record, intent), run.docker.find(intent.source)
@@ -131,9 +138,7 @@ def undo(run: Run, record: ContainerRecord, intent: Intent) -> str:
             return f"Its files are in {new.name}, since the previous version is gone."
         _swap(run, new, source)
     if new and new.ever_started and intent.disk == HANDOVER and not intent.keep and holds_data(run.layer(new).upper):
-        bring_to(run, new.id, STOPPED)
-        retire(run, new)
-        run.docker.rename(new, f"{new.name}-{new.id[:6]}")
+        set_aside(run, new)
     elif new:
         run.docker.remove(new.id)
     outcome = _resume(run, record, intent, source) if source else ""
@@ -148,7 +153,7 @@ def undo(run: Run, record: ContainerRecord, intent: Intent) -> str:
 def _resume(run: Run, record: ContainerRecord, intent: Intent, source: DockerContainer) -> str:
     limit_disk(run, source, record.current.spec.disk_size if record.current else 0)
     if record.current and record.spec.login:
-        Login(record.uid).write(record.spec.ssh_keys, source.env)
+        Login(record.uid).write(record.spec.ssh_keys, source.env, record.events)
     try:
         bring_to(run, source.id, intent.source_state)
     except Unavailable:

@@ -70,12 +70,13 @@ def _start(run: Run, container: DockerContainer) -> None:
     run.docker.do("start", container)
     if not container.label:
         return
-    time.sleep(_PROBATION if container.label.intent.target.spec.command else _IDLE_PROBATION)
+    spec = container.label.intent.target.spec
+    time.sleep(_PROBATION if spec.command else _IDLE_PROBATION)
     now = run.docker.get(container.id)
     # On a busy host, Docker learns of an exit well after the kernel does.
     if now.live and not now.restarting and not now.restart_count and os.path.exists(f"/proc/{now.pid}"):
         return
-    output = run.docker.last_output(now)
+    output = run.docker.last_output(now, spec.secret_env)
     run.docker.do("stop", now)
     raise LabError(
         f"{container.name} ended as soon as it started{f', saying: {output}' if output else ''}. "

@@ -19,7 +19,10 @@ from .volumes import remove_volume
 
 
 def recover(run: Run) -> None:
-    run.storage.clear_scratch()
+    try:
+        run.storage.clear_scratch()
+    except OSError as error:
+        run.warn(f"What earlier runs left in {run.storage.root}/scratch could not be deleted: {error}")
     scratch = run.host.container_named(SCRATCH_CONTAINER)
     if scratch:
         run.docker.remove(scratch.id, with_anonymous_volumes=True)
@@ -54,6 +57,9 @@ def foresee_recovery(run: Run) -> None:
     for name, record in list(containers.items()):
         run.repaired |= bool(record.pending or record.interlude or record.state == ABSENT)
         new = _worth_finishing(run, record, record.pending) if record.pending else None
+        doomed = handover.successor(run, record, record.pending) if record.pending and not new else None
+        for docker_id in record.docker_ids if record.state == ABSENT else [doomed.id] if doomed else []:
+            run.host.containers.pop(docker_id, None)
         if record.pending and new:
             containers[name] = handover.committed(record, record.pending, new.id, has_source=True)
         elif record.state == ABSENT or not record.current:
@@ -86,13 +92,16 @@ def _recover_version(run: Run, record: ContainerRecord, intent: Intent) -> None:
         return
     if source:
         bring_to(run, source.id, STOPPED)
+    if new.restarting:  # Docker calls that running. Start it afresh, to see whether it stays up.
+        bring_to(run, new.id, STOPPED)
     try:
         handover.launch(run, record, intent, new)
     except Unavailable:
         raise
     except LabError as error:
-        # A version with a disk of its own may have been worked in since, so only a handover is taken back.
-        if intent.disk == HANDOVER and source and not (source.label and source.retired):
+        if source and not (source.label and source.retired):
+            if intent.disk != HANDOVER:  # A version with a disk of its own may have been worked in since.
+                handover.set_aside(run, run.docker.get(new.id))
             run.warn(f"An interrupted change of {record.name} failed: {error} {handover.undo(run, record, intent)}")
             return
         run.warn(f"{record.name} has all its files, but does not start: {error}")

@@ -34,9 +34,9 @@ def restore_in_place(run: Run, record: ContainerRecord, container: DockerContain
         allow_renames_into(staging.parent)
         remove_tree(staging)
         staging.mkdir()
-        Mirror(tree, staging).catch_up()
         if not run.disk_quotas.fault:
-            run.disk_quotas.enrol(staging)
+            run.disk_quotas.enrol(staging)  # Links join a project only by being made in it.
+        Mirror(tree, staging).catch_up()
         run.storage.describe_snapshot(tree.parent, replace(snapshot, restored_as=fingerprint(staging, is_transient)))
         sync_file_system(staging)
         interlude = Interlude(container.state, snapshot.name, staging.lstat().st_ino)

@@ -117,10 +117,12 @@ class Run:
             )
 
     def _caught_up(self, record: ContainerRecord) -> ContainerRecord:
-        """A label tells the spec that a version was made with. Keys and sizes may have changed in place since."""
+        """Keys and sizes change in place, so the host may have newer ones than a label or a restored record."""
         stored = self.ledger.containers.get(record.name)
         container = self.host.containers.get(record.docker_id)
-        if not record.current or not container or (stored and stored.docker_id == record.docker_id):
+        serial = Login(record.uid).serial if record.spec.login and not record.pending else 0
+        up_to_date = stored and stored.docker_id == record.docker_id and record.events >= serial
+        if not record.current or not container or up_to_date:
             return record
         spec = record.current.spec
         keys = Login(record.uid).keys
@@ -130,4 +132,4 @@ class Run:
             ssh_keys=spec.ssh_keys if keys is None else keys,
             disk_size=usage.limit if usage and not usage.is_limited_to(spec.disk_size) else spec.disk_size,
         )
-        return replace(record, current=replace(record.current, spec=spec))
+        return replace(record, current=replace(record.current, spec=spec), events=max(record.events, serial))

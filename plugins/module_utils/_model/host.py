@@ -93,6 +93,15 @@ class DockerContainer:
     def live(self) -> bool:
         return self.state != STOPPED
 
+    @property
+    def set_aside(self) -> bool:
+        """Whether it is no version, and stays only because someone may have written to it."""
+        return self.retired and self.name.endswith(self.aside_suffix)
+
+    @property
+    def aside_suffix(self) -> str:
+        return f"-{self.id[:6]}"
+
     def secrets(self, names: tuple[str, ...]) -> dict[str, str]:
         return {name: self.env[name] for name in names if name in self.env}
 

@@ -96,6 +96,11 @@ class ContainerRecord:
         return docker_name(self.name, self.version.number)
 
     @property
+    def docker_ids(self) -> list[str]:
+        """Of the kept versions, and last the current one."""
+        return list(filter(None, (*(kept.docker_id for kept in self.kept), self.docker_id)))
+
+    @property
     def claims(self) -> frozenset[str]:
         held = self.current.claims(self.state) if self.current else frozenset()
         return held | self.pending.target.claims(self.pending.state) if self.pending else held

@@ -26,6 +26,7 @@ class Effect(Enum):
 
 def option(default: Any, parse: values.Parser | None, effect: Effect = Effect.LIVE) -> Any:
     """A field of a spec. One with no parser is derived, and cannot be declared."""
+    # pylint: disable-next=invalid-field-call
     return field(default_factory=lambda: default, metadata={"parse": parse, "effect": effect})
 
 

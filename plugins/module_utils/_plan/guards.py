@@ -18,6 +18,10 @@ def check_idle(name: str, container: DockerContainer, host: Host, remedy: str = 
     if host.gpus.fault:
         raise LabError(f"{name} may be running GPU jobs, which cannot be checked: {host.gpus.fault} Or {remedy}.")
     uuids = container.label.intent.target.gpus if container.label else container.cards(host.gpus)
+    if any(card.uuid in uuids and card.processes is None and not card.fault for card in host.gpus.cards):
+        raise LabError(
+            f"{name} may be running GPU jobs, since its cards do not list their processes. If not, {remedy}."
+        )
     jobs = [
         f"{process.name or 'process'} (pid {process.pid}) on GPU {card.index}"
         for card in host.gpus.cards
@@ -44,11 +48,23 @@ def check_mounts(wish: Wish, host: Host, findings: Findings, volumes: Collection
             problems.append(f"{wish.name} cannot mount {mount.source}: {findings.path_faults[mount.source]}")
         elif not mount.is_host_path and mount.source not in volumes:
             problems.append(
-                f"{wish.name} mounts the volume {mount.source}, which is not on {host.name}. "
-                "Declare it in lab_volumes, or create it with gpu_volume."
+                f"{wish.name} mounts the volume {mount.source}, which Docker on {host.name} does not have. "
+                "Declare it in lab_volumes, or apply it with gpu_volume."
             )
     if problems:
         raise LabError(" ".join(problems))
+
+
+def covered_volumes(wish: Wish) -> list[str]:
+    """Volumes that the image or an earlier owner gave the container, and that a declared mount now replaces."""
+    before = {mount.target for mount in wish.current.spec.mounts} if wish.current else set()
+    new = {mount.target: mount.source for mount in wish.spec.mounts if mount.target not in before}
+    return [
+        f"What {wish.name} had in {mount.target} stays behind in the Docker volume {mount.source}, which "
+        "docker volume prune may delete. Copy out what is needed."
+        for mount in (wish.source.volumes if wish.source else ())
+        if new.get(mount.target, mount.source) != mount.source
+    ]
 
 
 def check_limits(wish: Wish, host: Host, findings: Findings) -> None:

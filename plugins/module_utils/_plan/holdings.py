@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from .._model.host import Host
 from .._model.records import ContainerRecord, Ledger, gpu_claim, port_claim
+from .._model.spec import STOPPED
 
 
 @dataclass(frozen=True)
@@ -26,14 +27,15 @@ class Holdings:
     def of(cls, ledger: Ledger, host: Host) -> Holdings:
         records = ledger.containers
         holders = {claim: record.name for record in records.values() for claim in record.claims}
-        ours = {record.docker_id for record in records.values()}
+        states = {record.docker_id: record.state for record in records.values()}
         outsiders: dict[str, list[Outsider]] = {}
         dormant: set[str] = set()
         published: set[str] = set()
         for container in host.containers.values():
             ports = [port_claim(socket) for socket in container.sockets]
             published |= container.sockets if container.live else set()
-            if container.id in ours or (container.label and not container.live):
+            # One of ours that was started by hand, while another held one of its cards, has no claim on the rest.
+            if states.get(container.id, STOPPED) != STOPPED or (container.label and not container.live):
                 continue
             if not container.live:
                 dormant.update(ports)

@@ -43,7 +43,8 @@ class _Planner:
         self.ledger, self.host, self.findings = ledger, host, findings
         self.records = dict(ledger.containers)
         self.holdings = Holdings.of(ledger, host)
-        self.volumes = set(ledger.volumes.keys() & host.stored_volumes.keys())
+        # Docker would make an empty volume in place of one that it does not know.
+        self.volumes = {name for name in host.stored_volumes if host.docker_volumes.get(name)}
         self.steps: list[Step] = []
         self.failures: list[Failure] = []
 

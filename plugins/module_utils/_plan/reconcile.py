@@ -40,10 +40,11 @@ def reconcile(ledger: Ledger, host: Host) -> tuple[Ledger, list[str]]:
 def _reconcile_one(
     record: ContainerRecord | None, family: list[Member], host: Host, notes: list[str]
 ) -> ContainerRecord | None:
-    same = [member for member in family if record and member[0].uid == record.uid]
-    if family and not same:
-        uid = max(family, key=lambda member: (member[1].live, member[0].number))[0].uid
-        record, same = None, [member for member in family if member[0].uid == uid]
+    versions = [member for member in family if not member[1].set_aside]
+    same = [member for member in versions if record and member[0].uid == record.uid]
+    if versions and not same:
+        uid = max(versions, key=lambda member: (member[1].live, member[0].number))[0].uid
+        record, same = None, [member for member in versions if member[0].uid == uid]
     same.sort(key=lambda member: member[0].number)
     if same and (not record or _is_behind(record, same[-1])):
         record = replace(_from_labels(same, host), events=record.events if record else 0)
@@ -100,7 +101,11 @@ def _without_double_booking(
 
     def precedence(record: ContainerRecord) -> tuple[bool, bool, bool]:
         container = host.containers.get(record.docker_id)
-        return (not (container and container.live), not container, stored.containers.get(record.name, record).state == STOPPED)
+        return (
+            not (container and container.live),
+            not container,
+            stored.containers.get(record.name, record).state == STOPPED,
+        )
 
     holders: dict[str, str] = {}
     settled = dict(records)

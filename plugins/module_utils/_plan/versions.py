@@ -57,7 +57,7 @@ def plan_container(
     guards.check_limits(wish, host, findings)
     usage = findings.disks.get(wish.name) if disk == HANDOVER else None
     warnings = guards.check_size(wish.name, spec.disk_size, spec.quota, usage, findings.disk_quota_fault)
-    warnings += card_warnings(wish, host, cards)
+    warnings += card_warnings(wish, host, cards) + (guards.covered_volumes(wish) if rebuild else [])
 
     version = Version(_number(wish, rebuild), spec, image_id, cards, ports)
     changes = _changes(wish, version, host, findings)
@@ -118,7 +118,8 @@ def _intent(wish: Wish, version: Version, disk: str, changes: tuple[str, ...], h
         state=wish.state,
         disk=disk,
         source=wish.source_id,
-        source_state=wish.source.state if wish.source else STOPPED,
+        # One whose cards may have gone to another must not be started by an undo.
+        source_state=wish.source.state if wish.source and (wish.holds_cards or not wish.record) else STOPPED,
         keep=bool(wish.current and wish.source and wish.spec.keep_versions),
         changes=changes,
     )

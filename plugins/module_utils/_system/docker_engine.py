@@ -108,12 +108,16 @@ class Docker:
         with self.calling(f"remove {docker_id[:12]}", missing_ok=True), self._without_timeout():
             self.api.remove_container(docker_id, v=with_anonymous_volumes, force=True)
 
-    def last_output(self, container: DockerContainer) -> str:
+    def last_output(self, container: DockerContainer, secret_names: tuple[str, ...]) -> str:
         try:
             with self.calling(f"read the log of {container.name}"):
-                return str(self.api.logs(container.id, tail=5).decode(errors="replace").strip()[-500:])
+                text = str(self.api.logs(container.id, tail=5).decode(errors="replace"))
         except LabError:
             return ""
+        for secret in container.secrets(secret_names).values():
+            for line in filter(None, secret.splitlines()):
+                text = text.replace(line, "********")
+        return text.strip()[-500:]
 
     def memory_in_use(self, container: DockerContainer) -> int:
         """Bytes that the kernel cannot reclaim without killing something."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -64,7 +64,10 @@ def write_document(path: str | Path, document: dict[str, Any]) -> None:
 def remove_tree(path: Path) -> None:
     """Delete a directory if it exists. Symbolic links in it are removed, never followed."""
     if path.exists():
-        shutil.rmtree(path)
+        # Python's own function cannot go as deep as a user can nest directories.
+        done = subprocess.run(["rm", "-rf", "--one-file-system", "--", path], capture_output=True, check=False)
+        if done.returncode:
+            raise OSError(done.stderr.decode(errors="replace").strip()[-500:])
 
 
 def subdirectories(path: Path) -> list[Path]:

@@ -46,6 +46,8 @@ def is_transient(path: str, status: os.stat_result) -> bool:
     directory, separator, name = path.rpartition("/")
     if path in ("etc/ld.so.cache", "var/cache/ldconfig/aux-cache") or re.match(r"etc/ld\.so\.conf\.d/.*nvcr-", path):
         return True
+    if stat.S_ISDIR(status.st_mode):
+        return path in ("usr", *_DIRECTORIES)
     hollow = stat.S_ISLNK(status.st_mode) or (stat.S_ISREG(status.st_mode) and not status.st_size)
     return hollow and directory in _DIRECTORIES and bool(_DRIVER_FILE.fullmatch(name))
 

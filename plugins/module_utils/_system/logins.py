@@ -46,9 +46,14 @@ class Login:
         except (OSError, subprocess.CalledProcessError) as error:
             raise LabError(f"ssh-keygen could not make a host key ({error}). Install OpenSSH's client.") from error
 
-    def write(self, keys: Sequence[str], env: Mapping[str, str]) -> None:
+    @property
+    def serial(self) -> int:
+        """The record's count of events when the keys were written. A record with fewer is from an older backup."""
+        return int(self._read("serial") or 0)
+
+    def write(self, keys: Sequence[str], env: Mapping[str, str], serial: int) -> None:
         self.prepare()
-        for name, text in _files(keys, env).items():
+        for name, text in {**_files(keys, env), "serial": f"{serial}\n"}.items():
             if self._read(name) != text:
                 write_atomically(self.directory / name, text.encode())
 

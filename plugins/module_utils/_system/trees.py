@@ -63,7 +63,10 @@ def tolerating_moves() -> Iterator[None]:
 def walk(root: Path) -> Iterator[tuple[str, int, str, os.stat_result]]:
     """(path, parent descriptor, name, status) of everything below root, in a fixed order, children first."""
     with opened(root, DIRECTORY) as descriptor:
-        yield from _walk(descriptor, "")
+        try:
+            yield from _walk(descriptor, "")
+        except RecursionError:
+            raise OSError(errno.ENAMETOOLONG, "directories are nested too deeply to read", str(root)) from None
 
 
 def _walk(directory: int, prefix: str) -> Iterator[tuple[str, int, str, os.stat_result]]:

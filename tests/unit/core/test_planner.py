@@ -127,3 +127,27 @@ def test_device_nodes_that_now_belong_to_other_cards_are_renewed_at_the_next_sta
     lab.host = replace(lab.host, gpus=replace(lab.host.gpus, cards=cards))
     assert changed(lab.container("me")) == []
     assert lab.container("me", restart=True).steps[0].intent
+
+
+def test_an_undo_does_not_start_a_container_on_cards_that_it_traded_away():
+    lab = PaperLab()
+    lab.roster({"name": "a", "gpu_ids": ["GPU-0"]}, {"name": "b", "gpu_ids": ["GPU-1"]})
+    lent, moved, last = lab.roster({"name": "a", "gpu_ids": ["GPU-1"]}, {"name": "b", "gpu_ids": ["GPU-0"]}).steps
+    assert (lent.makes_way, moved.intent.source_state, last.intent.source_state) == (True, "started", "stopped")
+
+
+def test_the_cards_of_a_container_that_runs_without_a_claim_are_not_free():
+    lab = PaperLab()
+    lab.roster({"name": "a", "gpus": 8})
+    lab.container("a", state="stopped")
+    lab.host.containers["id-a-0"] = replace(lab.host.containers["id-a-0"], state="started")
+    assert "the Docker container a-0 holds 8" in failure(lab.roster({"name": "b", "gpus": 1}))
+
+
+def test_cards_that_do_not_list_their_processes_are_not_idle():
+    lab = PaperLab()
+    lab.roster({"name": "me", "gpus": 1})
+    cards = tuple(replace(card, processes=None) for card in lab.host.gpus.cards)
+    lab.host = replace(lab.host, gpus=replace(lab.host.gpus, cards=cards))
+    assert "may be running GPU jobs" in failure(lab.container("me", gpus=0))
+    assert changed(lab.container("me", gpus=0, interrupt_jobs=True)) == ["me"]

@@ -12,7 +12,9 @@ def test_commands_run_in_the_current_version_with_their_arguments_intact(lab):
 
     assert run(argv=["printf", "%s|", "a b", "$HOME", "; id", 7])["stdout"] == "a b|$HOME|; id|7|"
     assert run(command="echo '$HOME' *")["stdout"] == "$HOME *"
-    shell = run(command="pwd; id -un; echo $A; cat", shell=True, chdir="/tmp", user="nobody", env={"A": 1}, stdin="in")
+    shell = run(
+        command="pwd; id -un; echo $SECRET; cat", shell=True, chdir="/tmp", user="nobody", env={"SECRET": 1}, stdin="in"
+    )
     assert shell["stdout"].split() == ["/tmp", "nobody", "1", "in"]
     failed = run(command="echo out; echo err >&2; exit 3", shell=True)
     assert (failed["failed"], failed["rc"], failed["stdout"], failed["stderr"]) == (True, 3, "out", "err")

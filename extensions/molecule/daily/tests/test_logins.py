@@ -103,3 +103,14 @@ def test_a_container_from_a_saved_image_has_the_software_and_none_of_the_secrets
     assert lab.sh("second-0", "ls /etc/ssh/ssh_host_rsa* 2>/dev/null; true") == ""
     needles = " ".join(f"-e {shlex.quote(text)}" for text in ("hunter2-7c1f", bo.key.split()[1], "gpulab.record"))
     assert lab.rig.out(f"docker save lab/tool:1 | grep -acF {needles}", check=False) == "0"
+
+
+def test_a_restored_record_does_not_bring_back_a_revoked_key(lab, person):
+    ana, bo = person("ana"), person("bo")
+    lab.container("me", image=DEBIAN, ssh_keys=[ana.key, bo.key])
+    key = "/gpulab/v1/hosts/lab1/state/containers/me"
+    older = lab.etcdctl(f"get --print-value-only {key}")
+    lab.container("me", ssh_keys=[ana.key])
+    lab.etcdctl(f"put {key} {shlex.quote(older)}")
+    lab.container("me")
+    assert lab.sh("me-0", "cat /.gpulab/authorized_keys") == ana.key.strip()

@@ -97,6 +97,7 @@ def test_an_interrupted_operation_is_completed_by_the_next_run(lab, name, fault,
     operation = OPERATIONS[name]
     prepare(lab, operation)
     assert sabotage(lab, operation.module, operation.args, fault, point)["passed"] > point
+    lab.call(operation.module, check_mode=True, **operation.args)
     lab.call(operation.module, **operation.args)
     assert assert_sound(lab, operation.thesis) == {"create": ["me", "you"], "delete": []}.get(name, ["me"])
 
@@ -137,3 +138,16 @@ def test_removing_the_container_that_has_the_disk_is_reported_and_no_empty_one_s
     lab.rig.run("docker rm me-1")
     assert "LOST" in lab.refused("gpu_container", name="me")
     assert lab.in_docker() == {"me-0": "exited"}
+
+
+def test_files_written_to_the_emptied_container_are_set_aside_and_survive_a_wipe(lab):
+    change = OPERATIONS["change"]
+    prepare(lab, change)
+    sabotage(lab, change.module, change.args, "kill", 6)
+    lab.rig.run("docker start me-0; docker exec me-0 sh -c 'echo notes > /notes'")
+    lab.container("me")
+    lab.etcdctl("del --prefix /gpulab/")
+    lab.call("gpu_roster", containers=[{**ME, "gpus": 3}])
+    (aside,) = lab.in_docker().keys() - {"me-1"}
+    assert lab.rig.out(f"docker cp {aside}:/notes - | tar xO") == "notes"
+    assert lab.sh("me-1", "cat /thesis") == change.thesis

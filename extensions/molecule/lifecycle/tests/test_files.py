@@ -38,6 +38,8 @@ def test_a_volume_that_the_image_declares_follows_the_container(lab):
     lab.container("me", gpus=1)
     lab.container("me", gpus=2)
     assert lab.sh("me-2", "cat /work/thesis") == "thesis"
+    covered = lab.call("gpu_container", name="me", volumes=["/srv:/work"], check_mode=True)
+    assert lab.inspect("me-2")["Mounts"][0]["Name"] in warnings_of(covered)
 
 
 def test_volumes_are_swapped_outlive_containers_and_are_not_deleted_in_use(lab):
@@ -51,7 +53,8 @@ def test_volumes_are_swapped_outlive_containers_and_are_not_deleted_in_use(lab):
     assert "while me mounts it" in lab.refused("gpu_volume", name="one", state="absent")
 
     lab.container("me", state="absent")
-    lab.rig.run("docker volume prune -f")
+    lab.rig.run("docker volume rm one")
+    assert "gpu_volume" in lab.refused("gpu_container", name="me", image=BUSYBOX, volumes=["one:/data"])
     volume = lab.call("gpu_volume", name="one")["volume"]
     assert volume["changes"] == ["repaired: Docker does not know it"]
     assert lab.rig.out(f"docker run --rm -v one:/data {BUSYBOX} cat /data/file") == "first"

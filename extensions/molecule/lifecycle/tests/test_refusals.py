@@ -69,6 +69,7 @@ def test_secrets_reach_the_container_and_no_result_diff_log_or_record(lab):
         lab.rig.module("gpu_roster", {"containers": [{**entry, "secret_env": None, "secret_envs": {"A": SECRET}}]}),
         lab.rig.module("gpu_container", {**entry, "state": "sideways"}),
         lab.call("gpu_container_info"),
+        lab.refused("gpu_container", name="me", command=["sh", "-c", "echo token $TOKEN; exit 1"]),
     ]
     variables = {"lab_containers": [{**entry, "secret_env": {"TOKEN": f"{SECRET}-2"}}], "lab_volumes": []}
     path = lab.rig.dir / "secret.json"
