@@ -22,6 +22,6 @@ ROLE_PACKAGES = """
 def guest_root(suite: str) -> Path:
     packages = [*SERVER_PACKAGES, *MACHINE_PACKAGES, *ROLE_PACKAGES]
     if suite == "sid":
-        packages.append("mount")  # There, nothing else depends on it.
+        packages += ["mount", "passwd"]  # There, nothing else depends on them.
     script = (GUEST_FILES / "prepare.sh").read_text()
     return extended_root("guest", suite, packages, script=script, extra=[KERNEL, *packages])
