@@ -42,6 +42,44 @@ requirements:
   - root on a host that the playbook gpulab.core.provision has prepared
 """
 
+    DECLARATION = r"""
+options:
+  containers:
+    description: A list of at most 1000 entries, with the options of M(gpulab.core.gpu_container).
+    type: raw
+  volumes:
+    description: A list of at most 1000 entries, with the options of M(gpulab.core.gpu_volume).
+    type: raw
+  defaults:
+    description: A mapping of options for every container that does not give them itself.
+    type: raw
+  users:
+    description:
+      - People by name, each with C(ssh_keys). A container gets the keys of its C(owner), beside its own.
+      - A container with no C(owner) gets the keys of the user who has its name.
+      - C(max_gpus) caps the cards of a user's containers on all hosts together. A user who is left out keeps theirs.
+    type: raw
+  undeclared:
+    description:
+      - What happens to our containers that the roster leaves out. One with GPU processes is refused.
+      - A volume that is left out is always kept.
+    type: str
+    choices: [keep, stop, remove]
+    default: keep
+  fleet_containers:
+    description: As O(containers), for those that may be on any host. An entry may have a C(host).
+    type: raw
+  fleet_volumes:
+    description: As O(volumes), for those that go where the container that mounts them goes.
+    type: raw
+  out_of_service:
+    description: Whether nothing new is to be placed on this host or moved to it. If omitted, that stays as it is.
+    type: bool
+  gpus_out_of_service:
+    description: A list of the UUIDs of cards that are not to be handed out. If omitted, that stays as it is.
+    type: raw
+"""
+
     ATTRIBUTES = _ATTRIBUTES.format(check_mode="full", diff_mode="full")
     READING = _ATTRIBUTES.format(check_mode="full", diff_mode="none")
     RUNNING = _ATTRIBUTES.format(check_mode="partial", diff_mode="none")

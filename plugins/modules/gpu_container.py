@@ -93,6 +93,18 @@ options:
   keep_versions:
     description: How many previous versions to keep, up to 20, as stopped containers with their own files. At first 0.
     type: raw
+  expires:
+    description:
+      - A day in UTC such as V(2030-06-30), an instant, or V(never). After it, the host's timer takes the cards back.
+      - The container is warned first, keeps its files and its login, and is not touched while it has GPU processes.
+    type: raw
+  idle_timeout:
+    description: As O(expires), but after its cards have had no process and no load for this long, such as V(12h).
+    type: raw
+  renew:
+    description: Give back cards that were taken. A change of the GPUs, O(expires) or O(idle_timeout) does that too.
+    type: bool
+    default: false
   adopt:
     description: The Docker name of an existing container to take over, with its files, mounts, ports and GPUs.
     type: str
@@ -151,6 +163,9 @@ container:
     disk_enforced: {description: Whether a disk limit is in force., type: bool}
     kept_versions: {description: The numbers of the kept versions., type: list, elements: int}
     ssh: {description: "The login as host, port, user and host_key, or null.", type: dict}
+    expires: {description: As the option or null., type: str}
+    idle_timeout: {description: Seconds or null., type: int}
+    reclaimed: {description: "If its cards were taken back, the reason and the time. Otherwise null.", type: dict}
     changes: {description: What this task changed., type: list, elements: str}
     restarted: {description: Whether this task restarted it., type: bool}
 """

@@ -13,27 +13,10 @@ description:
   - An invalid roster fails before any change, and lists every error. If a valid entry cannot be applied, the others
     are, and the task fails naming it.
 options:
-  containers:
-    description: A list of at most 1000 entries, with the options of M(gpulab.core.gpu_container).
-    type: raw
-  volumes:
-    description: A list of at most 1000 entries, with the options of M(gpulab.core.gpu_volume).
-    type: raw
-  defaults:
-    description: A mapping of options for every container that does not give them itself.
-    type: raw
-  users:
-    description:
-      - People by name, each with C(ssh_keys). A container gets the keys of its C(owner), beside its own.
-      - A container with no C(owner) gets the keys of the user who has its name.
-    type: raw
-  undeclared:
-    description:
-      - What happens to our containers that the roster leaves out. One with GPU processes is refused.
-      - A volume that is left out is always kept.
-    type: str
-    choices: [keep, stop, remove]
-    default: keep
+  placement:
+    description: Which entries of the fleet belong to which host, as the role C(lab) has had it decided.
+    type: dict
+    default: {}
   defer_long_work:
     description:
       - If an image must be pulled, sshd set up or a disk copied, apply nothing and return that in RV(long_work).
@@ -45,6 +28,7 @@ author: gpulab.core contributors (!UNKNOWN)
 extends_documentation_fragment:
   - gpulab.core.lab
   - gpulab.core.lab.attributes
+  - gpulab.core.lab.declaration
 """
 
 EXAMPLES = r"""
@@ -82,6 +66,11 @@ failures:
   returned: with RV(containers)
   type: list
   elements: dict
+policy_changes:
+  description: The caps and the service states that changed.
+  returned: with RV(containers)
+  type: list
+  elements: str
 long_work:
   description: What O(defer_long_work) put off.
   returned: with RV(containers)

@@ -10,6 +10,7 @@ short_description: Prepare a host for the modules of this collection
 description:
   - This module only serves the role C(gpulab.core.gpu_host). Its options may change.
   - Puts the Python libraries of the modules in C(/opt/gpulab/venv), and writes C(/etc/gpulab/config.json).
+  - Installs the command C(gpulab) and its timer.
 author: gpulab.core contributors (!UNKNOWN)
 attributes:
   check_mode:
@@ -60,6 +61,36 @@ options:
       - A directory on the host, or a URL, with wheels. If no index is given as well, none is contacted.
     type: str
     default: ""
+  timer:
+    description:
+      - Whether a timer samples the cards, finishes interrupted changes, and takes idle and expired cards back.
+    type: bool
+    default: true
+  sample_interval:
+    description:
+      - The time between two samples.
+    type: str
+    default: 1m
+  reclaim_notice:
+    description:
+      - How long before its cards are taken back a container is warned. For idle cards, at most half of the timeout.
+    type: str
+    default: 1d
+  webhook_url:
+    description:
+      - Where warnings and reclaims are posted as JSON. If empty, nowhere.
+    type: str
+    default: ""
+  metrics_file:
+    description:
+      - The file that each sample writes for Prometheus. If empty, none.
+    type: str
+    default: /var/lib/prometheus/node-exporter/gpulab.prom
+  code:
+    description:
+      - The sources of the command C(gpulab). The action plugin fills this in.
+    type: str
+    default: ""
   requirements:
     description:
       - The libraries to install, as pip requirements.
@@ -103,6 +134,12 @@ ARGUMENTS = {
     "allowed_mounts": {"type": "list", "elements": "str", "default": []},
     "pip_index_url": {"type": "str", "default": "", "no_log": True},
     "pip_find_links": {"type": "str", "default": ""},
+    "timer": {"type": "bool", "default": True},
+    "sample_interval": {"type": "str", "default": "1m"},
+    "reclaim_notice": {"type": "str", "default": "1d"},
+    "webhook_url": {"type": "str", "default": "", "no_log": True},
+    "metrics_file": {"type": "str", "default": "/var/lib/prometheus/node-exporter/gpulab.prom"},
+    "code": {"type": "str", "default": "", "no_log": True},  # No secret, but too long for a log.
     "requirements": {"type": "list", "elements": "str", "required": True},
 }
 

@@ -48,6 +48,7 @@ def write_files(sandbox: Sandbox, role_variables: Mapping[str, str] | None = Non
     variables = {
         "ansible_user": "root",
         "docker_xfs_image_size": "4G",
+        "gpu_host_timer": False,  # It would finish the changes that tests interrupt.
         "ansible_python_interpreter": "/usr/bin/python3",
         "ansible_ssh_private_key_file": str(sandbox.ssh_key),
         # The key exchange that newer clients prefer is slow to compute.

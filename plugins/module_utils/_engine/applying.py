@@ -15,6 +15,7 @@ from .._plan.planner import plan, with_undeclared
 from .._plan.steps import ContainerStep, Failure, Plan, Step
 from .containers import apply_container
 from .inquiry import inquire
+from .policies import departed, forget_removed, with_arrivals_spared
 from .run import Run
 from .volumes import apply_volume
 
@@ -30,9 +31,10 @@ class Report:
 
 
 def apply_roster(run: Run, roster: Roster, defer_long_work: bool = False) -> Report:
-    roster = with_undeclared(roster, run.ledger)
+    roster = declared = with_undeclared(with_arrivals_spared(run, roster), run.ledger)
     blocked = [entry.name for entry in roster.containers if entry.name in run.blocked]
     report = Report(failures=[Failure("container", name, run.blocked[name]) for name in blocked])
+    report.failures += departed(run, roster)
     roster = _without(roster, report.failures)
     findings, unpulled = inquire(run, roster, pull=run.writes and not defer_long_work)
     planned = plan(roster, run.ledger, run.host, findings)
@@ -53,6 +55,7 @@ def apply_roster(run: Run, roster: Roster, defer_long_work: bool = False) -> Rep
     report.failures += planned.failures
     run.warn(*(warning for step in report.steps for warning in step.warnings))
     _restart_lenders(run, report)
+    forget_removed(run, declared)
     return report
 
 

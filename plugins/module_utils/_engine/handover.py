@@ -28,13 +28,14 @@ from .run import Run
 
 
 def make_version(run: Run, step: ContainerStep, intent: Intent) -> ContainerRecord:
-    record = run.ledger.containers.get(step.name) or ContainerRecord(step.name, uuid.uuid4().hex)
+    uid = step.after.uid if step.after else ""  # One that comes from another host has one.
+    record = run.ledger.containers.get(step.name) or ContainerRecord(step.name, uid or uuid.uuid4().hex)
     source = run.docker.get(intent.source) if intent.source else None
     if source and intent.disk == HANDOVER:
         intent = replace(intent, inode=run.layer(source).inode)
     record = run.store.save_container(replace(record, pending=intent))
     try:
-        new = _create(run, record, intent, source, step.secrets)
+        new = _create(run, record, intent, source, step)
         if intent.disk == COPY and step.entry.rollback:
             limit_disk(run, new, 0, fresh=True)  # Links join a project only by being made in it.
             Mirror(Path(step.entry.rollback.files_of), run.layer(new).upper).catch_up()
@@ -164,7 +165,7 @@ def _resume(run: Run, record: ContainerRecord, intent: Intent, source: DockerCon
 
 
 def _create(
-    run: Run, record: ContainerRecord, intent: Intent, source: DockerContainer | None, secrets: dict[str, str]
+    run: Run, record: ContainerRecord, intent: Intent, source: DockerContainer | None, step: ContainerStep
 ) -> DockerContainer:
     version = intent.target
     image = run.docker.image(version.image_id)
@@ -178,9 +179,9 @@ def _create(
     # Volumes that the image or an earlier owner gave it hold files too.
     declared = record.current.spec.mounts if record.current else ()
     targets = {mount.target for mount in (*declared, *version.spec.mounts)}
-    carried = [mount for mount in (source.volumes if source else ()) if mount.target not in targets]
+    carried = [mount for mount in (source.volumes if source else step.carried) if mount.target not in targets]
     label = Label(record.name, record.uid, intent)
-    config = container_config(label, image, secrets, carried, login.directory, run.host.gpus, run.engine)
+    config = container_config(label, image, step.secrets, carried, login.directory, run.host.gpus, run.engine)
     return run.docker.create(docker_name(record.name, version.number), config)
 
 

@@ -16,6 +16,7 @@ from .._system.docker_foreign import read_foreign
 from .._system.logins import Login
 from .._system.paths import mount_fault
 from .._system.trees import space_used
+from .policies import allowances
 from .run import Run
 
 
@@ -40,6 +41,7 @@ def inquire(run: Run, roster: Roster, pull: bool) -> tuple[Findings, list[str]]:
     for entry in roster.volumes:
         if usage := volume_usage(run, entry.name):
             findings.volumes[entry.name] = usage
+    findings.allowances.update(allowances(run, wishes))
     stale = frozenset(wish.name for wish in wishes if wish.record and login_is_stale(run, wish.record))
     disk_fault = run.disk_quotas.fault if any(wish.spec.disk_size for wish in wishes) else ""
     return replace(findings, stale_logins=stale, disk_quota_fault=disk_fault), unpulled

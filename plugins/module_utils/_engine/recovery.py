@@ -26,7 +26,7 @@ def recover(run: Run) -> None:
     scratch = run.host.container_named(SCRATCH_CONTAINER)
     if scratch:
         run.docker.remove(scratch.id, with_anonymous_volumes=True)
-    records = list(run.ledger.containers.values())
+    records = [record for record in run.ledger.containers.values() if record.name not in run.blocked]
     unfinished = [record for record in records if record.pending or record.interlude or record.state == ABSENT]
     volumes = [volume for volume in run.ledger.volumes.values() if volume.removing]
     for record in unfinished:

@@ -11,11 +11,13 @@ from .._model.host import DockerContainer, Host
 from .._model.records import ContainerRecord, Device, HostRecord, Ledger
 from .._model.spec import ABSENT
 from .._plan.reconcile import reconcile, with_lost_cards
+from .._plan.service import with_service
 from .._plan.wishes import describe_loss
 from .._system import nvml, sockets, toolkit
 from .._system.config import Config
 from .._system.docker_engine import Docker
 from .._system.etcd import Etcd
+from .._system.fleet_store import FleetStore
 from .._system.layers import Layer, layer_of, layers_root
 from .._system.logins import Login
 from .._system.quotas import Quotas
@@ -27,7 +29,8 @@ class Run:
     def __init__(self, config: Config, writes: bool) -> None:
         self.config = config
         self.writes = writes  # False in check mode, and for the modules that only read.
-        self.store = Store(Etcd(config), config.host)
+        self.fleet = FleetStore(Etcd(config), config.host)
+        self.store = Store(self.fleet.etcd, config.host, self.fleet.cap_condition)
         self.docker = Docker(config.docker_host)
         self.engine = self.docker.engine()
         self.storage = Storage(self.engine.root)
@@ -60,10 +63,11 @@ class Run:
     def observe(self) -> None:
         """Read etcd and the host, and bring the records in line with what is so."""
         stored = self.store.load()
+        self.fleet.load()
         self.host = Host(
             name=self.config.host,
             engine=self.engine,
-            gpus=with_lost_cards(nvml.read_gpus(), stored),
+            gpus=with_service(with_lost_cards(nvml.read_gpus(), stored), stored.host),
             containers=self.docker.containers(),
             docker_volumes=self.docker.volumes(),
             stored_volumes=self.storage.volumes(),
@@ -81,6 +85,7 @@ class Run:
         if not self.writes:
             self.store.ledger = ledger
             return
+        self.fleet.enlist()
         devices = tuple(Device(card.uuid, card.index, card.model) for card in self.host.gpus.cards)
         known = stored.host or HostRecord("")
         record = replace(known, engine_id=self.engine.id, devices=known.devices if self.host.gpus.fault else devices)

@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from .._system import progress
 from .._system.config import Config
 from .._system.lock import host_lock
+from .arrivals import settle_arrivals
+from .departures import settle_departures
 from .recovery import foresee_recovery, recover
 from .run import Run
 
@@ -17,13 +19,16 @@ def changing(config: Config, check_mode: bool = False, patience: float = 3600) -
     """Take the host, and finish what an earlier run left undone. Check mode takes nothing and writes nothing."""
     if check_mode:
         run = reading(config)
+        settle_departures(run)
         foresee_recovery(run)
         yield run
         return
     with host_lock(patience):
         run = Run(config, writes=True)
         run.observe()
+        settle_departures(run)
         recover(run)
+        settle_arrivals(run)
         try:
             yield run
         finally:

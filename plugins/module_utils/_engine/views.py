@@ -48,6 +48,9 @@ def container_view(run: Run, name: str, record: ContainerRecord | None) -> dict[
         "disk_enforced": bool(spec.disk_size and not run.disk_quotas.fault),
         "kept_versions": [kept.number for kept in record.kept],
         "ssh": ssh,
+        "expires": spec.expires or None,
+        "idle_timeout": spec.idle_timeout or None,
+        "reclaimed": asdict(version.reclaim) if version.reclaim else None,
     }
 
 

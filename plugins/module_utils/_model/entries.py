@@ -9,6 +9,7 @@ from typing import Any
 
 from . import values
 from .errors import InvalidInput
+from .records import Reclaim
 from .spec import ABSENT, PAUSED, PRESENT, STARTED, STOPPED, ContainerSpec, VolumeSpec, parsers_of
 
 SMALLEST_MEMORY = 6 << 20  # Docker's own floor.
@@ -27,7 +28,9 @@ class ContainerEntry:
     interrupt_jobs: bool = False
     on_image_change: str = "fail"
     adopt: str = ""
-    # Not declarable: set by a rollback, and for containers that a roster leaves out.
+    renew: bool = False
+    # Not declarable: set by the timer, by a rollback, and for containers that a roster leaves out.
+    reclaim: Reclaim | None = None
     rollback: Rollback | None = None
     undeclared: bool = False
 
@@ -62,6 +65,7 @@ CONTAINER_REQUESTS: dict[str, values.Parser] = {
     "interrupt_jobs": values.parse_flag,
     "on_image_change": values.choice("fail", "keep_files", "reset"),
     "adopt": values.parse_text,
+    "renew": values.parse_flag,
 }
 VOLUME_OPTIONS = parsers_of(VolumeSpec)
 VOLUME_REQUESTS: dict[str, values.Parser] = {"name": values.parse_name, "state": values.choice(PRESENT, ABSENT)}

@@ -165,6 +165,14 @@ class Host:
 
 
 @dataclass(frozen=True)
+class Allowance:
+    """An owner's cap, and the cards that count against it, by container."""
+
+    cap: int
+    held: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Findings:
     """What was looked up because a request needs it."""
 
@@ -178,3 +186,4 @@ class Findings:
     memory_used: dict[str, int] = field(default_factory=dict)
     stale_logins: frozenset[str] = frozenset()
     adoptees: dict[str, Transferable] = field(default_factory=dict)  # By Docker name.
+    allowances: dict[str, Allowance] = field(default_factory=dict)  # By owner, counting the other hosts.

@@ -15,6 +15,14 @@ BLANK, HANDOVER, COPY = "blank", "handover", "copy"
 
 
 @dataclass(frozen=True)
+class Reclaim:
+    """Why a version has no cards although its spec asks for some."""
+
+    reason: str
+    time: str
+
+
+@dataclass(frozen=True)
 class Version:
     """One Docker container in the life of a lab container."""
 
@@ -23,6 +31,7 @@ class Version:
     image_id: str
     gpus: tuple[str, ...] = ()
     ports: dict[str, int] = field(default_factory=dict)
+    reclaim: Reclaim | None = None
 
     def claims(self, state: str) -> frozenset[str]:
         cards = () if state == STOPPED else self.gpus
@@ -30,7 +39,8 @@ class Version:
 
     @classmethod
     def load(cls, stored: dict[str, Any]) -> Version:
-        return cls(**{**thaw(stored), "spec": ContainerSpec(**thaw(stored["spec"]))})
+        reclaim = Reclaim(**stored["reclaim"]) if stored.get("reclaim") else None
+        return cls(**{**thaw(stored), "spec": ContainerSpec(**thaw(stored["spec"])), "reclaim": reclaim})
 
 
 @dataclass(frozen=True)
@@ -105,6 +115,17 @@ class ContainerRecord:
         held = self.current.claims(self.state) if self.current else frozenset()
         return held | self.pending.target.claims(self.pending.state) if self.pending else held
 
+    @property
+    def cards_by_owner(self) -> dict[str, int]:
+        """For caps. During a change it counts as the larger of its two versions, since only one of them runs."""
+        counts: dict[str, int] = {}
+        coming = [(self.pending.target, self.pending.state)] if self.pending else []
+        for version, state in [(self.current, self.state), *coming]:
+            if version and version.gpus and state != STOPPED:
+                owner = version.spec.owner or self.name
+                counts[owner] = max(counts.get(owner, 0), len(version.gpus))
+        return counts
+
     @classmethod
     def load(cls, stored: dict[str, Any]) -> ContainerRecord:
         parts = {
@@ -157,10 +178,12 @@ class Device:
 class HostRecord:
     engine_id: str
     devices: tuple[Device, ...] = ()
+    out_of_service: bool = False
+    gpus_out_of_service: tuple[str, ...] = ()
 
     @classmethod
     def load(cls, stored: dict[str, Any]) -> HostRecord:
-        return cls(**{**stored, "devices": tuple(Device(**device) for device in stored["devices"])})
+        return cls(**{**thaw(stored), "devices": tuple(Device(**device) for device in stored["devices"])})
 
 
 @dataclass(frozen=True)

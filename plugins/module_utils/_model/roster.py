@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from .entries import ContainerEntry, VolumeEntry, parse_container, parse_fields, parse_volume
@@ -12,7 +12,7 @@ from .errors import InvalidInput
 from .ports import host_socket, parse_port
 from .spec import ABSENT, STOPPED
 from .ssh_keys import parse_ssh_keys
-from .values import as_list
+from .values import Parser, as_list, parse_count
 
 MAX_ENTRIES = 1000
 
@@ -24,15 +24,21 @@ class Roster:
     containers: tuple[ContainerEntry, ...] = ()
     volumes: tuple[VolumeEntry, ...] = ()
     undeclared: str = "keep"
+    spared: frozenset[str] = frozenset()  # Containers that are left out, and still do not count as undeclared.
+    caps: dict[str, int | None] = field(default_factory=dict)  # For each user that it lists.
 
 
 @dataclass(frozen=True)
 class User:
     ssh_keys: tuple[str, ...] = ()
+    max_gpus: int | None = None
+
+
+_USER_OPTIONS: dict[str, Parser] = {"ssh_keys": parse_ssh_keys, "max_gpus": parse_count}
 
 
 def parse_roster(
-    containers: object, volumes: object, undeclared: str = "keep", defaults: object = None, users: object = None
+    containers: object, volumes: object, undeclared: str = "keep", defaults: object = None, users: object = None, one_host: bool = True
 ) -> Roster:
     """Raises InvalidInput with every problem of every entry."""
     problems: list[str] = []
@@ -54,8 +60,9 @@ def parse_roster(
         _parse_list(containers, "container", container, problems),
         _parse_list(volumes, "volume", lambda raw: parse_volume(raw, complete=True), problems),
         undeclared,
+        caps={name: user.max_gpus for name, user in people.items()},
     )
-    problems += _clashes(roster.containers)
+    problems += _clashes(roster.containers) if one_host else []
     if problems:
         raise InvalidInput(problems)
     return roster
@@ -72,7 +79,7 @@ def _mapping(raw: object, what: str, problems: list[str]) -> Mapping[str, Any]:
 def _parse_users(raw: object, problems: list[str]) -> dict[str, User]:
     users = {}
     for name, details in _mapping(raw, "users", problems).items():
-        parsed, found = parse_fields(_mapping(details, f"user {name}", problems), {"ssh_keys": parse_ssh_keys})
+        parsed, found = parse_fields(_mapping(details, f"user {name}", problems), _USER_OPTIONS)
         problems += [f"user {name}: {problem}" for problem in found]
         users[str(name)] = User(**parsed)
     return users

@@ -11,6 +11,7 @@ from .mounts import Mount, parse_mount, parse_mounts
 from .ports import SSH, Port, parse_port, parse_ports
 from .sizes import parse_size, show_limit
 from .ssh_keys import parse_ssh_keys
+from .times import parse_duration, parse_expiry, show_duration
 
 STARTED, PAUSED, STOPPED, ABSENT, PRESENT = "started", "paused", "stopped", "absent", "present"
 ENFORCE, BEST_EFFORT = "enforce", "best_effort"
@@ -50,6 +51,8 @@ class ContainerSpec:
     quota: str = option(ENFORCE, values.choice(ENFORCE, BEST_EFFORT))
     ssh_keys: tuple[str, ...] = option((), parse_ssh_keys)
     keep_versions: int = option(0, values.parse_count)
+    expires: str = option("", parse_expiry)
+    idle_timeout: int = option(0, parse_duration)
     # Set by the first key and never cleared, so that revoking the last key needs no restart.
     login: bool = option(False, None, Effect.REBUILD)
     # Of an adopted container: its Docker name, the options it came with, and settings that we have no option for.
@@ -75,6 +78,11 @@ class ContainerSpec:
     @property
     def card_wish(self) -> tuple[object, ...]:
         return (self.gpus, self.gpu_model, self.gpu_ids)
+
+    @property
+    def terms(self) -> tuple[object, ...]:
+        """What it was promised. A change of these undoes a reclaim."""
+        return (*self.card_wish, self.expires, self.idle_timeout)
 
     def needs_rebuild_for(self, other: ContainerSpec) -> bool:
         return any(getattr(self, name) != getattr(other, name) for name in _REBUILDING)
@@ -106,6 +114,10 @@ def shown(spec: ContainerSpec | VolumeSpec) -> dict[str, Any]:
         value = getattr(spec, name)
         if parse is parse_size:
             value = "default" if name == "shm_size" and not value else show_limit(value)
+        elif parse is parse_duration:
+            value = show_duration(value)
+        elif parse is parse_expiry:
+            value = value or "never"
         options[name] = list(value) if isinstance(value, tuple) else value
     return options
 

@@ -17,7 +17,7 @@ from .wishes import Wish
 def cards_for(wish: Wish, host: Host, holdings: Holdings, restarts_anyway: bool) -> tuple[str, ...]:
     """A stopped container's cards are only those that it will try first: it has no claim on them."""
     own = wish.current.gpus if wish.current else wish.source.cards(host.gpus) if wish.source else ()
-    if wish.current and wish.spec.card_wish == wish.current.spec.card_wish:
+    if wish.current and wish.spec.card_wish == wish.current.spec.card_wish and not wish.current.reclaim:
         undisturbed = wish.holds_cards and wish.live and not restarts_anyway
         if undisturbed or wish.state == STOPPED:
             return own

@@ -11,6 +11,7 @@ from .._model.ports import host_socket
 from .._model.records import Ledger, port_claim
 from .._model.roster import Roster
 from .._model.spec import ABSENT, STOPPED
+from .caps import check_cap
 from .holdings import Holdings
 from .steps import ContainerStep, Failure, Plan, Step
 from .versions import plan_container, plan_removal
@@ -23,7 +24,7 @@ def with_undeclared(roster: Roster, ledger: Ledger) -> Roster:
     if roster.undeclared == "keep":
         return roster
     state = STOPPED if roster.undeclared == "stop" else ABSENT
-    others = sorted(ledger.containers.keys() - {entry.name for entry in roster.containers})
+    others = sorted(ledger.containers.keys() - {entry.name for entry in roster.containers} - roster.spared)
     entries = tuple(ContainerEntry(name, state=state, undeclared=True) for name in others)
     return Roster(roster.containers + entries, roster.volumes)
 
@@ -142,7 +143,9 @@ class _Planner:
             return None
 
     def _step(self, wish: Wish, holdings: Holdings) -> ContainerStep:
-        return plan_container(wish, self.host, self.findings, holdings, self.volumes)
+        step = plan_container(wish, self.host, self.findings, holdings, self.volumes)
+        check_cap(step, self.findings.allowances, holdings, self.records)
+        return step
 
     def _accept(self, step: ContainerStep) -> None:
         self.steps.append(step)

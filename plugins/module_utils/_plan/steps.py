@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import ClassVar, Union
 
 from .._model.entries import ContainerEntry
+from .._model.mounts import Mount
 from .._model.records import ContainerRecord, Intent, VolumeRecord
 
 
@@ -23,6 +24,7 @@ class ContainerStep:
     secrets: dict[str, str] = field(default_factory=dict, repr=False)
     warnings: tuple[str, ...] = ()
     makes_way: bool = False  # A stop that only lends its cards to a trade. A later step starts it again.
+    carried: tuple[Mount, ...] = ()  # Undeclared Docker volumes that came with it from another host.
 
     @property
     def name(self) -> str:

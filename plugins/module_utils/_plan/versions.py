@@ -16,6 +16,7 @@ from .cards import card_warnings, cards_for, nodes_have_shifted
 from .drift import drift_of
 from .holdings import Holdings
 from .ports import ports_for
+from .reclaim import reclaim_for
 from .steps import ContainerStep
 from .wishes import Wish
 
@@ -44,7 +45,8 @@ def plan_container(
         or _secrets_differ(wish)
         or (starts and nodes_have_shifted(wish, host))
     )
-    cards = cards_for(wish, host, holdings, rebuild or entry.restart)
+    reclaim = reclaim_for(wish)
+    cards = () if reclaim else cards_for(wish, host, holdings, rebuild or entry.restart)
     rebuild = rebuild or bool(current and cards != current.gpus)
     restarts = wish.live and wish.state != STOPPED and (rebuild or entry.restart)
 
@@ -59,7 +61,7 @@ def plan_container(
     warnings = guards.check_size(wish.name, spec.disk_size, spec.quota, usage, findings.disk_quota_fault)
     warnings += card_warnings(wish, host, cards) + (guards.covered_volumes(wish) if rebuild else [])
 
-    version = Version(_number(wish, rebuild), spec, image_id, cards, ports)
+    version = Version(_number(wish, rebuild), spec, image_id, cards, ports, reclaim)
     changes = _changes(wish, version, host, findings)
     record = replace(wish.record or ContainerRecord(wish.name, uid=""), state=wish.state, current=version)
     intent = _intent(wish, version, disk, changes, host) if rebuild else None
@@ -140,6 +142,8 @@ def _changes(wish: Wish, version: Version, host: Host, findings: Findings) -> tu
         changes += [name] if differs and name not in named else []
     changes += [f"state: {record.state} -> {wish.state}"] if record.state != wish.state else []
     changes += [f"rolled back to version {entry.rollback.version}"] if entry.rollback else []
+    if version.reclaim != current.reclaim:
+        changes.append(f"cards taken back: {version.reclaim.reason}" if version.reclaim else "renewed")
     changes += ["restarted"] if entry.restart else []
     # Said only when nothing else changes, since a login is checked after every change.
     changes += (

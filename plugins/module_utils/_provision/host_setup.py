@@ -12,7 +12,7 @@ from typing import Any
 
 from .._model.errors import LabError
 from .._system.files import read_document
-from . import daemon_config, machine, packages, paths, reserved_ports
+from . import daemon_config, host_command, machine, packages, paths, reserved_ports
 from .commands import attempt, last_words, run
 from .report import Report
 
@@ -65,6 +65,7 @@ def pip_environment(index_url: str, find_links: str) -> dict[str, str]:
 def provision(given: Mapping[str, Any], report: Report, dry: bool) -> dict[str, Any]:
     distribution = machine.check(report)
     config = plan_config(given, read_document(CONFIG), report)
+    timer = host_command.plan_timer(given, report)
     requirements = "".join(f"{line}\n" for line in given["requirements"])
     install = paths.read(_INSTALLED) != requirements or not _are_present(given["requirements"])
     if install and given["pip_find_links"].startswith("/") and not os.path.isdir(given["pip_find_links"]):
@@ -89,6 +90,9 @@ def provision(given: Mapping[str, Any], report: Report, dry: bool) -> dict[str, 
         report.change(f"set {', '.join(daemon_config.changed_keys(current, config))} in {CONFIG}")
         if not dry:
             paths.put(CONFIG, daemon_config.render(config))
+    if given["code"]:
+        host_command.install_code(given["code"], report, dry)
+        host_command.install_timer(timer, report, dry)
     return {}
 
 

@@ -40,7 +40,7 @@ class Docker:
             ) from error
 
     @contextmanager
-    def _without_timeout(self) -> Iterator[None]:
+    def without_timeout(self) -> Iterator[None]:
         """For calls that take as long as there are files."""
         self.api.timeout = None
         try:
@@ -105,7 +105,7 @@ class Docker:
                 raise LabError(f"Docker could not update {container.name}: {response.text.strip()}")
 
     def remove(self, docker_id: str, with_anonymous_volumes: bool = False) -> None:
-        with self.calling(f"remove {docker_id[:12]}", missing_ok=True), self._without_timeout():
+        with self.calling(f"remove {docker_id[:12]}", missing_ok=True), self.without_timeout():
             self.api.remove_container(docker_id, v=with_anonymous_volumes, force=True)
 
     def last_output(self, container: DockerContainer, secret_names: tuple[str, ...]) -> str:
@@ -144,7 +144,7 @@ class Docker:
 
     def commit(self, container: DockerContainer, reference: str, labels: dict[str, str]) -> str:
         repository, separator, tag = reference.rpartition(":")
-        with self.calling(f"save {reference}"), self._without_timeout():
+        with self.calling(f"save {reference}"), self.without_timeout():
             return str(self.api.commit(container.id, repository, tag, conf={"Labels": labels})["Id"])
 
     def volumes(self) -> dict[str, bool]:

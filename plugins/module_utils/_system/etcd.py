@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlsplit
@@ -16,6 +16,7 @@ from .libraries import library
 
 MAX_OPERATIONS = 128
 
+_RANGES = 20  # In one request, so that a reply stays at a few megabytes.
 _TIMEOUTS = (2, 8)  # To connect, and to answer. etcd itself gives up on a request after 7 seconds.
 _ELECTION = 4  # Seconds to keep asking members that answer, but have no leader.
 
@@ -61,13 +62,16 @@ class Etcd:
 
     def read(self, prefix: str) -> dict[str, Item]:
         """Every key under a prefix, at one revision."""
-        reply = self._post("kv/range", _range(prefix))
-        return {
-            base64.b64decode(item["key"]).decode(): Item(
-                base64.b64decode(item.get("value", "")), int(item["mod_revision"])
-            )
-            for item in reply.get("kvs", ())
-        }
+        return _items(self._post("kv/range", _range(prefix)))
+
+    def read_each(self, prefixes: Sequence[str]) -> dict[str, dict[str, Item]]:
+        """By prefix, in few requests."""
+        found = {}
+        for start in range(0, len(prefixes), _RANGES):
+            batch = prefixes[start : start + _RANGES]
+            reply = self._post("kv/txn", {"success": [{"request_range": _range(prefix)} for prefix in batch]})
+            found.update({prefix: _items(part["response_range"]) for prefix, part in zip(batch, reply["responses"])})
+        return found
 
     def commit(self, expected: Mapping[str, int], changes: Mapping[str, bytes | None]) -> int | None:
         """Write if each expected key is at its revision (0 for absent), and return the new revision, or None.
@@ -119,6 +123,13 @@ class Etcd:
 
 
 _PASSING = ("no leader", "leader changed", "Connection aborted")
+
+
+def _items(reply: Mapping[str, Any]) -> dict[str, Item]:
+    return {
+        base64.b64decode(item["key"]).decode(): Item(base64.b64decode(item.get("value", "")), int(item["mod_revision"]))
+        for item in reply.get("kvs", ())
+    }
 
 
 def _reason(text: str) -> str:

@@ -79,6 +79,8 @@ done
 """
 )
 
+SHOW_NOTICE = f"case $- in *i*) [ ! -s {LOGIN_DIRECTORY}/notice ] || cat {LOGIN_DIRECTORY}/notice ;; esac\n"
+
 SSHD_CONFIG = f"""Port 22
 HostKey {LOGIN_DIRECTORY}/host_key
 PidFile {PID_FILE}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import shlex
 import subprocess
+import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -57,6 +58,12 @@ class Login:
             if self._read(name) != text:
                 write_atomically(self.directory / name, text.encode())
 
+    def announce(self, text: str) -> None:
+        """What an interactive login shows. Empty for nothing."""
+        text = f"\n{textwrap.fill(text, 78)}\n\n" if text else ""
+        if self.directory.is_dir() and (self._read("notice") or "") != text:
+            write_atomically(self.directory / "notice", text.encode())
+
     def remove(self) -> None:
         remove_tree(self.directory)
 
@@ -82,7 +89,7 @@ def _files(keys: Sequence[str], env: Mapping[str, str]) -> dict[str, str]:
         "sshd_config.0": login_scripts.SSHD_CONFIG + _set_env(one_line),
         "sshd_config.1": login_scripts.SSHD_CONFIG + _set_env(plain),
         "sshd_config.2": login_scripts.SSHD_CONFIG,
-        "profile": "".join(f"export {name}={shlex.quote(value)}\n" for name, value in variables.items()),
+        "profile": "".join(f"export {name}={shlex.quote(value)}\n" for name, value in variables.items()) + login_scripts.SHOW_NOTICE,
         "authorized_keys": "".join(f"{key}\n" for key in keys),
     }
 

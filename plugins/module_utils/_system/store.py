@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import datetime, timezone
 from typing import Any
@@ -18,6 +18,8 @@ ROOT = "/gpulab/v1/"
 HISTORY_LENGTH = 50
 
 Changes = dict[str, "bytes | None"]
+Condition = tuple[dict[str, int], Changes]  # Keys outside the host's own: revisions to compare, and values to write.
+Gate = Callable[["ContainerRecord | None", ContainerRecord], Condition]
 
 
 def now() -> str:
@@ -44,8 +46,9 @@ def parse_ledger(items: Mapping[str, Item], prefix: str) -> Ledger:
 
 
 class Store:
-    def __init__(self, etcd: Etcd, host: str) -> None:
+    def __init__(self, etcd: Etcd, host: str, gate: Gate = lambda before, after: ({}, {})) -> None:
         self.etcd = etcd
+        self._gate = gate
         self._state = f"{ROOT}hosts/{host}/state/"
         self._past = f"{ROOT}hosts/{host}/past/"
         self._items: dict[str, Item] = {}
@@ -73,7 +76,8 @@ class Store:
             past = _bounded(f"{base}events/", record.events, Event(now(), action, number, changes))
             past.update(_bounded(f"{base}versions/", number, record.version))
             record = replace(record, events=record.events + 1)
-        self._commit({f"containers/{record.name}": encode(record), **self._claim_changes(before, record)}, past)
+        state = {f"containers/{record.name}": encode(record), **self._claim_changes(before, record)}
+        self._commit(state, past, lambda: self._gate(before, record))
         self.ledger.containers[record.name] = record
         return record
 
@@ -144,12 +148,15 @@ class Store:
             changes[f"claims/{claim}"] = _holder(name)
         return changes
 
-    def _commit(self, state: Changes, past: Changes | None = None) -> None:
+    def _commit(self, state: Changes, past: Changes | None = None, gate: Callable[[], Condition] = lambda: ({}, {})) -> None:
         expected = {self._state + key: self._items[key].revision if key in self._items else 0 for key in state}
         changes = {self._state + key: value for key, value in state.items()}
         changes.update({self._past + key: value for key, value in (past or {}).items()})
         with self._writing:
-            revision = self.etcd.commit(expected, changes)
+            revision, tried = None, None
+            # A race that was lost on a shared key is tried again. A failure with those unchanged lies in our own.
+            while revision is None and (condition := gate()) != tried:
+                revision, tried = self.etcd.commit({**expected, **condition[0]}, {**changes, **condition[1]}), condition
         if revision is None:
             raise Unavailable(f"Something else changed {self._state} in etcd during this run. Run again.")
         for key, value in state.items():

@@ -4,6 +4,7 @@ argument_specs:
     short_description: Prepare a host for the modules of this collection
     description:
       - Puts the Python libraries of the modules in C(/opt/gpulab/venv), and writes C(/etc/gpulab/config.json).
+      - Installs the command C(gpulab) and its timer.
     options: &options
       gpu_host_name:
         description:
@@ -45,6 +46,31 @@ argument_specs:
           - A directory on the host, or a URL, with wheels. If no index is given as well, none is contacted.
         type: str
         default: ""
+      gpu_host_timer:
+        description:
+          - Whether a timer samples the cards, finishes interrupted changes, and takes idle and expired cards back.
+        type: bool
+        default: true
+      gpu_host_sample_interval:
+        description:
+          - The time between two samples.
+        type: str
+        default: 1m
+      gpu_host_reclaim_notice:
+        description:
+          - How long before its cards are taken back a container is warned. For idle cards, at most half of the timeout.
+        type: str
+        default: 1d
+      gpu_host_webhook_url:
+        description:
+          - Where warnings and reclaims are posted as JSON. If empty, nowhere.
+        type: str
+        default: ""
+      gpu_host_metrics_file:
+        description:
+          - The file that each sample writes for Prometheus. If empty, none.
+        type: str
+        default: /var/lib/prometheus/node-exporter/gpulab.prom
   preflight:
     short_description: List what the role would refuse, and change nothing
     description:

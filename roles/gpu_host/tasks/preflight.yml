@@ -9,6 +9,11 @@
     allowed_mounts: "{{ gpu_host_allowed_mounts }}"
     pip_index_url: "{{ gpu_host_pip_index_url }}"
     pip_find_links: "{{ gpu_host_pip_find_links }}"
+    timer: "{{ gpu_host_timer }}"
+    sample_interval: "{{ gpu_host_sample_interval }}"
+    reclaim_notice: "{{ gpu_host_reclaim_notice }}"
+    webhook_url: "{{ gpu_host_webhook_url }}"
+    metrics_file: "{{ gpu_host_metrics_file }}"
     requirements: "{{ lookup('ansible.builtin.file', role_path ~ '/files/requirements.txt').splitlines() }}"
   check_mode: true
   diff: false

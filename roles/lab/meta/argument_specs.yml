@@ -13,12 +13,28 @@ argument_specs:
         description: This host's volumes, each with the options of M(gpulab.core.gpu_volume).
         type: raw
         default: []
+      lab_fleet_containers:
+        description: Containers that go where they fit best, or to their C(host). Give all hosts the same list.
+        type: raw
+        default: []
+      lab_fleet_volumes:
+        description: Volumes that go where the container of the fleet that mounts them goes.
+        type: raw
+        default: []
+      lab_out_of_service:
+        description: Whether nothing new is to be placed on this host or moved to it.
+        type: bool
+        default: false
+      lab_gpus_out_of_service:
+        description: The UUIDs of this host's cards that are not to be handed out.
+        type: raw
+        default: []
       lab_defaults:
         description: Options for every container that does not give them itself.
         type: raw
         default: {}
       lab_users:
-        description: People by name, each with C(ssh_keys). A container gets the keys of its C(owner).
+        description: People by name, each with C(ssh_keys) and C(max_gpus). A container gets the keys of its C(owner).
         type: raw
         default: {}
       lab_undeclared:

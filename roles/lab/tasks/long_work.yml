@@ -6,6 +6,11 @@
     defaults: "{{ lab_defaults }}"
     users: "{{ lab_users }}"
     undeclared: "{{ lab_undeclared }}"
+    fleet_containers: "{{ lab_fleet_containers }}"
+    fleet_volumes: "{{ lab_fleet_volumes }}"
+    out_of_service: "{{ lab_out_of_service }}"
+    gpus_out_of_service: "{{ lab_gpus_out_of_service or [] }}"
+    placement: "{{ lab_placed.placement | default({}) }}"
   async: "{{ lab_timeout }}"
   poll: 0
   register: lab_job

@@ -1,4 +1,8 @@
 ---
+- name: Find a host for each container of the fleet
+  ansible.builtin.include_tasks: place.yml
+  when: lab_fleet_containers is truthy or lab_fleet_volumes is truthy
+
 # A run with nothing long to do is this one call to the host. Every other task is skipped, or runs on the controller.
 - name: Apply the containers and volumes
   gpulab.core.gpu_roster:
@@ -7,6 +11,11 @@
     defaults: "{{ lab_defaults }}"
     users: "{{ lab_users }}"
     undeclared: "{{ lab_undeclared }}"
+    fleet_containers: "{{ lab_fleet_containers }}"
+    fleet_volumes: "{{ lab_fleet_volumes }}"
+    out_of_service: "{{ lab_out_of_service }}"
+    gpus_out_of_service: "{{ lab_gpus_out_of_service or [] }}"
+    placement: "{{ lab_placed.placement | default({}) }}"
     defer_long_work: true
   register: lab_quick
   # Those entries that were applied still get their SSH files. The last task then fails, naming the others.
