@@ -72,8 +72,8 @@ container:
   type: dict
 """
 
-from ..module_utils._ansible.moving import MOVE, move
 from ..module_utils._ansible.module import LabModule
+from ..module_utils._ansible.moving import MOVE, move
 
 
 def main() -> None:

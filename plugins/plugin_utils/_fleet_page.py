@@ -19,7 +19,7 @@ h1 { font-size: 22px; margin: 0 } h2 { font-size: 17px; margin: 26px 0 6px } h3 
 p { margin: 0 } header p, .about p, .card .minor { color: #465161; font-size: 12px }
 .legend { display: flex; flex-wrap: wrap; gap: 6px; margin: 10px 0 14px } .legend span { padding: 3px 9px }
 .host { display: grid; grid-template-columns: 168px 1fr; gap: 10px; padding: 8px 0; border-top: 1px solid #d9dee5 }
-.cards { display: grid; grid-template-columns: repeat(auto-fill, minmax(122px, 1fr)); gap: 6px }
+.cards { display: grid; grid-template-columns: repeat(8, 1fr); gap: 6px }
 .card { padding: 5px 7px; font-size: 13px } .card p:first-child { display: flex; justify-content: space-between }
 .card, .legend span { border-radius: 4px; border-left: 4px solid }
 .free.free { background: #e0f4e4; border-color: #2b8a3e } .busy.busy { background: #dbe9fc; border-color: #1c64c4 }
@@ -30,6 +30,7 @@ p { margin: 0 } header p, .about p, .card .minor { color: #465161; font-size: 12
 table { border-collapse: collapse; overflow-wrap: break-word } .table { overflow-x: auto }
 th, td { text-align: left; padding: 4px 22px 4px 0; border-bottom: 1px solid #e3e7ec; max-width: 380px }
 th { font-size: 12px; color: #465161 }
+@media (max-width: 1180px) { .cards { grid-template-columns: repeat(4, 1fr) } }
 @media (max-width: 640px) { .host { grid-template-columns: 1fr } }
 """
 
@@ -44,11 +45,15 @@ def fleet_page(view: View) -> str:
         [
             '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">',
             '<meta name="viewport" content="width=device-width, initial-scale=1">',
-            '<meta http-equiv="Content-Security-Policy" content="default-src \'none\'; style-src \'unsafe-inline\'">',
+            "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">",
             f"<title>GPU fleet</title><style>{_STYLE}</style></head><body>",
             _box("header", [_text("h1", "GPU fleet"), _text("p", summary), _box("div", legend, "legend")]),
             *map(_host, hosts),
-            _table("Owners", ("Owner", "GPUs", "Cap", "GPU-hours in 30 days", "Of those busy"), map(owner_row, view["owners"])),
+            _table(
+                "Owners",
+                ("Owner", "GPUs", "Cap", "GPU-hours in 30 days", "Of those busy"),
+                map(owner_row, view["owners"]),
+            ),
             _table("Containers", ("Host", "Container", "Owner", "State", "GPUs", "Ports", "Disk", "Notes"), containers),
             "</body></html>\n",
         ]

@@ -12,9 +12,9 @@ from .._engine.run import Run
 from .._model.entries import CONTAINER_OPTIONS, parse_container, parse_fields, parse_volume
 from .._model.errors import InvalidInput
 from .._model.fleet_roster import FleetRoster, parse_fleet, with_share
+from .._model.roster import Roster, parse_roster
 from .._model.values import parse_gpu_ids
 from .._plan.steps import Failure
-from .._model.roster import Roster, parse_roster
 from .module import LabModule, Result
 from .results import container_result, outcome, volume_result
 
@@ -81,7 +81,8 @@ class Declaration:
 
     def roster_for(self, host: str, placement: Mapping[str, Any]) -> Roster:
         containers, volumes = (
-            {name for name, home in placement.get(kind, {}).items() if home == host} for kind in ("containers", "volumes")
+            {name for name, home in placement.get(kind, {}).items() if home == host}
+            for kind in ("containers", "volumes")
         )
         return with_share(self.own, self.fleet, containers, volumes)
 

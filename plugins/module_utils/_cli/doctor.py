@@ -80,7 +80,10 @@ def _quotas(config: Config) -> Verdicts:
     engine = Docker(config.docker_host).engine()
     for root in sorted({Path(engine.root), layers_root(engine)}):
         fault = Quotas(root).fault
-        yield not fault, f"{fault}, so sizes are not enforced. Run the docker_xfs role." if fault else f"on under {root}"
+        yield (
+            not fault,
+            f"{fault}, so sizes are not enforced. Run the docker_xfs role." if fault else f"on under {root}",
+        )
 
 
 def _etcd(config: Config) -> Verdicts:
@@ -113,7 +116,9 @@ def _containers(config: Config) -> Verdicts:
     faults = list(run.warnings)
     for name, record in run.ledger.containers.items():
         if record.pending or record.interlude:
-            faults.append(f"a change of {name} is under way or was interrupted. If no run is active, run gpulab sample.")
+            faults.append(
+                f"a change of {name} is under way or was interrupted. If no run is active, run gpulab sample."
+            )
         elif record.docker_id in run.host.containers and (drift := drift_of(record, run.host, Findings())):
             faults.append(f"{name}: {', '.join(drift)}. Run the playbook gpulab.core.apply.")
     for name, placement in run.fleet.placements.items():

@@ -46,7 +46,11 @@ def metrics_text(view: Mapping[str, Any] | None, now: float) -> str:
     samples += _samples(view) if view else ()
     lines = []
     for metric, text in _HELP.items():
-        values = [f"gpulab_{name}{_labels(labels)} {value}" for name, labels, value in samples if name == metric and value is not None]
+        values = [
+            f"gpulab_{name}{_labels(labels)} {value}"
+            for name, labels, value in samples
+            if name == metric and value is not None
+        ]
         lines += [f"# HELP gpulab_{metric} {text}", f"# TYPE gpulab_{metric} gauge", *values] if values else []
     return "\n".join(lines) + "\n"
 

@@ -11,6 +11,9 @@ from .._model.times import show_age
 
 View = Mapping[str, Any]
 
+_CARD_HEADER = ("GPU", "MODEL", "STATUS", "LOAD", "CONTAINER", "OWNER", "NOTES")
+_CONTAINER_HEADER = ("CONTAINER", "OWNER", "STATE", "GPUS", "PORTS", "DISK", "NOTES")
+
 
 def status_text(view: View) -> str:
     if not view["hosts"]:
@@ -18,9 +21,8 @@ def status_text(view: View) -> str:
     lines = []
     for host in view["hosts"]:
         lines.append(f"{host['name']}: {', '.join(host_facts(host))}")
-        cards = [("GPU", "MODEL", "STATUS", "LOAD", "CONTAINER", "OWNER", "NOTES"), *map(_card, host["gpus"])]
-        containers = [("CONTAINER", "OWNER", "STATE", "GPUS", "PORTS", "DISK", "NOTES")]
-        containers += map(container_row, host["containers"])
+        cards = [_CARD_HEADER, *map(_card, host["gpus"])]
+        containers = [_CONTAINER_HEADER, *map(container_row, host["containers"])]
         lines += [f"  {line}" for rows in (cards, containers) if rows[1:] for line in table(rows)]
         lines.append("")
     if view["owners"]:

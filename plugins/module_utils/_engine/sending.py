@@ -34,7 +34,9 @@ def offer_of(run: Run, name: str, interrupt_jobs: bool) -> Offer:
     names = record.spec.volume_names
     lost = sorted(names - (run.ledger.volumes.keys() & run.host.stored_volumes.keys()))
     if lost:
-        raise LabError(f"The volume {lost[0]} of {name} is not on {run.host.name}. Check that Docker's root is mounted.")
+        raise LabError(
+            f"The volume {lost[0]} of {name} is not on {run.host.name}. Check that Docker's root is mounted."
+        )
     carried = tuple(mount for mount in container.volumes if mount.source not in names)
     wanted = {record.version.image_id, *(snapshot.image_id for snapshot in run.storage.snapshots(record.uid).values())}
     images = {image: size for image in sorted(wanted) if (size := image_size(run.docker, image)) is not None}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .ports import host_sockets
-from .spec import STOPPED, ContainerSpec, VolumeSpec, thaw
+from .spec import PAUSED, STARTED, STOPPED, ContainerSpec, VolumeSpec, thaw
 
 FORMAT = 1
 
@@ -121,7 +121,7 @@ class ContainerRecord:
         counts: dict[str, int] = {}
         coming = [(self.pending.target, self.pending.state)] if self.pending else []
         for version, state in [(self.current, self.state), *coming]:
-            if version and version.gpus and state != STOPPED:
+            if version and version.gpus and state in (STARTED, PAUSED):
                 owner = version.spec.owner or self.name
                 counts[owner] = max(counts.get(owner, 0), len(version.gpus))
         return counts

@@ -38,7 +38,12 @@ _USER_OPTIONS: dict[str, Parser] = {"ssh_keys": parse_ssh_keys, "max_gpus": pars
 
 
 def parse_roster(
-    containers: object, volumes: object, undeclared: str = "keep", defaults: object = None, users: object = None, one_host: bool = True
+    containers: object,
+    volumes: object,
+    undeclared: str = "keep",
+    defaults: object = None,
+    users: object = None,
+    one_host: bool = True,
 ) -> Roster:
     """Raises InvalidInput with every problem of every entry."""
     problems: list[str] = []

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from .._model.fleet import CardReading, Member, Placement, Reading
 from .._model.records import ContainerRecord, HostRecord
-from .._model.spec import STOPPED
+from .._model.spec import PAUSED, STARTED
 from .._model.times import stamp
 from .readings import usage_since
 from .service import OUT_OF_SERVICE
@@ -20,9 +21,14 @@ def fleet_view(
 ) -> dict[str, Any]:
     return {
         "time": stamp(now),
-        "hosts": [_host(member, placements, now) for member in members],
+        "hosts": [_host(member, placements, now) for member in sorted(members, key=_by_name)],
         "owners": _owners(members, caps, now),
     }
+
+
+def _by_name(member: Member) -> str:
+    """lab2 comes before lab10."""
+    return re.sub(r"[0-9]+", lambda number: number[0].zfill(12), member.name)
 
 
 def _host(member: Member, placements: Mapping[str, Placement], now: float) -> dict[str, Any]:
@@ -57,7 +63,7 @@ def _host(member: Member, placements: Mapping[str, Placement], now: float) -> di
 
 
 def _held(record: ContainerRecord) -> tuple[str, ...]:
-    return record.version.gpus if record.state != STOPPED or not record.current else ()
+    return record.version.gpus if record.state in (STARTED, PAUSED) or not record.current else ()
 
 
 def _card(

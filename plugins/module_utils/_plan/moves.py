@@ -24,7 +24,9 @@ from .wishes import Wish
 _RESERVE = 256 << 20  # Left free, since everyone's containers share the file system.
 
 
-def locate(name: str, target: str, hint: str, placement: Placement | None, members: Sequence[Member]) -> tuple[str, bool]:
+def locate(
+    name: str, target: str, hint: str, placement: Placement | None, members: Sequence[Member]
+) -> tuple[str, bool]:
     """The host that it comes from, and whether anything is left to copy."""
     move = placement.move if placement else None
     if move and move.stage != COPYING:
@@ -82,7 +84,9 @@ def plan_arrival(
     volumes = [volume.name for volume in offer.volumes]
     number = offer.version.number + 1
     taken = [f"a container named {offer.name}"] * (offer.name in ledger.containers)
-    taken += [f"a Docker container named {name}" for name in [docker_name(offer.name, number)] if host.container_named(name)]
+    taken += [
+        f"a Docker container named {name}" for name in [docker_name(offer.name, number)] if host.container_named(name)
+    ]
     taken += [
         f"a volume named {name}"
         for name in (*volumes, *(mount.source for mount in offer.carried))

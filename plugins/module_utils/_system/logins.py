@@ -89,7 +89,8 @@ def _files(keys: Sequence[str], env: Mapping[str, str]) -> dict[str, str]:
         "sshd_config.0": login_scripts.SSHD_CONFIG + _set_env(one_line),
         "sshd_config.1": login_scripts.SSHD_CONFIG + _set_env(plain),
         "sshd_config.2": login_scripts.SSHD_CONFIG,
-        "profile": "".join(f"export {name}={shlex.quote(value)}\n" for name, value in variables.items()) + login_scripts.SHOW_NOTICE,
+        "profile": "".join(f"export {name}={shlex.quote(value)}\n" for name, value in variables.items())
+        + login_scripts.SHOW_NOTICE,
         "authorized_keys": "".join(f"{key}\n" for key in keys),
     }
 

@@ -148,7 +148,9 @@ class Store:
             changes[f"claims/{claim}"] = _holder(name)
         return changes
 
-    def _commit(self, state: Changes, past: Changes | None = None, gate: Callable[[], Condition] = lambda: ({}, {})) -> None:
+    def _commit(
+        self, state: Changes, past: Changes | None = None, gate: Callable[[], Condition] = lambda: ({}, {})
+    ) -> None:
         expected = {self._state + key: self._items[key].revision if key in self._items else 0 for key in state}
         changes = {self._state + key: value for key, value in state.items()}
         changes.update({self._past + key: value for key, value in (past or {}).items()})

@@ -1,0 +1,4 @@
+---
+ansible:
+  env:
+    GPULAB_UP: --hosts 3
