@@ -6,7 +6,7 @@ VM_SCENARIOS := $(notdir $(wildcard extensions/molecule/vm_*))
 export INVENTORY
 MAKEFLAGS += --no-print-directory
 
-.PHONY: help setup run down test test-faults test-vm checks lint unit scenarios
+.PHONY: help setup run down test test-faults test-vm checks lint unit scenarios bench
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' Makefile
@@ -48,3 +48,6 @@ test-faults: setup ## Run every fault at every step, where `make test` runs a se
 
 test-vm: setup ## Run every scenario that uses a virtual machine (needs root)
 	@$(AS_ROOT) tools/scenarios $(VM_SCENARIOS)
+
+bench: setup ## Time the fleet view at 10 and 100 hosts (needs root)
+	@$(AS_ROOT) .venv/bin/python tests/benchmarks/fleet_view.py

@@ -21,7 +21,16 @@ from tests.rig.shell import CHECKOUT, VENV
 SCENARIOS = CHECKOUT / "extensions/molecule"
 LOGS = CHECKOUT / ".logs"
 # Started in this order, and any others after them, so that the lanes end at about the same time.
-LONGEST_FIRST = ("vm_quota", "cluster", "lifecycle", "docker_xfs", "daily", "containerd", "nvidia_container_toolkit")
+LONGEST_FIRST = (
+    "vm_quota",
+    "fleet",
+    "cluster",
+    "lifecycle",
+    "docker_xfs",
+    "daily",
+    "containerd",
+    "nvidia_container_toolkit",
+)
 
 
 def all_scenarios() -> list[str]:

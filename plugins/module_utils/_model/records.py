@@ -34,7 +34,7 @@ class Version:
     reclaim: Reclaim | None = None
 
     def claims(self, state: str) -> frozenset[str]:
-        cards = () if state == STOPPED else self.gpus
+        cards = self.gpus if state in (STARTED, PAUSED) else ()
         return frozenset([*map(gpu_claim, cards), *map(port_claim, host_sockets(self.ports))])
 
     @classmethod
