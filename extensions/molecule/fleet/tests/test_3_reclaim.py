@@ -58,7 +58,8 @@ def test_idle_and_expired_containers_are_warned_and_then_lose_only_their_cards(r
         for line in rig.out("systemctl stop webhook; cat /run/hooked; rm /run/hooked", HOST).splitlines()
     ]
     assert {name: [event["event"] for event in events if event["container"] == name] for name in made} == {
-        "idle": ["warning", "reclaimed"], "busy": [], "unknown": [], "expired": ["warning", "reclaimed"], "overdue": ["warning"],
+        "idle": ["warning", "reclaimed"], "busy": [], "unknown": [],
+        "expired": ["warning", "reclaimed"], "overdue": ["warning"],
     }  # fmt: skip
 
     assert not ok(rig.module("gpu_roster", roster, HOST))["changed"]

@@ -102,7 +102,8 @@ def test_what_cannot_be_moved_is_refused_before_it_stops(rig: Rig, nomad: str) -
     assert "volume bag along, because reader mounts it" in refusal(copy(rig, "nomad", "lab2"))
     container(rig, "lab1", "reader", state="absent")
     rig.run(
-        "root=$(docker info -f '{{.DockerRootDir}}'); fallocate -l $(($(df --output=avail $root | tail -1) - 100000))K $root/ballast",
+        "root=$(docker info -f '{{.DockerRootDir}}');"
+        "fallocate -l $(($(df --output=avail $root | tail -1) - 100000))K $root/ballast",
         "lab2",
     )
     message = refusal(copy(rig, "nomad", "lab2"))
@@ -163,3 +164,19 @@ def test_the_playbook_finishes_an_interrupted_move(rig: Rig, nomad: str) -> None
     rig.playbook("move", {"move_container": "nomad", "move_to": target})
     assert (running(rig, "nomad"), read_nomad(rig, target)) == ([target], nomad)
     assert rig.out("docker ps -aqf name=nomad", source) == ""
+
+
+def test_a_stopped_one_moves_stopped_and_a_source_that_was_written_to_is_kept(rig: Rig, nomad: str) -> None:
+    (source,) = running(rig, "nomad")
+    (target,) = set(PAIR) - {source}
+    container(rig, source, "nomad", state="stopped")
+    copy(rig, "nomad", target, receiver_dies="arrivals._save")
+    late = "$(docker volume inspect -f '{{.Options.device}}' bag)/late"
+    rig.run(f"echo unseen > {late}", source)
+    ok(step(rig, target, step="settle", name="nomad"))
+    assert "something wrote to its volume bag" in refusal(step(rig, source, step="settle", name="nomad"))
+    assert (running(rig, "nomad"), rig.out(f"cat {late}", source)) == ([], "unseen")
+    rig.run(f"rm {late}", source)
+    ok(step(rig, source, step="settle", name="nomad"))
+    container(rig, target, "nomad")
+    assert (running(rig, "nomad"), read_nomad(rig, target)) == ([target], nomad)
