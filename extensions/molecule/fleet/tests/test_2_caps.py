@@ -35,7 +35,7 @@ def test_the_cap_binds_modules_that_run_in_parallel_and_check_mode_knows_it(rig:
     assert rig.out("docker ps -aq", loser) == ""
     assert "first on lab3: 1" in refusal(rig.module("gpu_container", entry, loser, check_mode=True))
     container(rig, "lab3", "first", state="stopped")
-    assert len(container(rig, loser, **entry)["gpus"]) == 1
+    assert len(container(rig, loser, **{**entry, "name": "third"})["gpus"]) == 1
     # Neither the full cap, nor that another container has its card now, keeps a stopped one from being removed.
     container(rig, "lab3", "heir", image=BUSYBOX, gpus="all")
     container(rig, "lab3", "first", state="absent")
