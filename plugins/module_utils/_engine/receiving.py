@@ -49,7 +49,7 @@ def receive(run: Run, channel: Channel) -> Offer:
     _receive_images(run, channel, offer, check_offer(run, offer))
     staging = run.storage.scratch()
     try:
-        trees, prints = _receive_trees(channel, offer, staging)
+        trees, prints = _receive_trees(run, channel, offer, staging)
         try:
             _install(run, offer, greeting["secrets"], trees)
             _take_placement(run, offer, prints)
@@ -95,13 +95,15 @@ def _receive_images(run: Run, channel: Channel, offer: Offer, missing: list[str]
     channel.say(ready=True)
 
 
-def _receive_trees(channel: Channel, offer: Offer, staging: Path) -> tuple[dict[str, Path], dict[str, str]]:
+def _receive_trees(run: Run, channel: Channel, offer: Offer, staging: Path) -> tuple[dict[str, Path], dict[str, str]]:
     """Also returns the fingerprints of the source's trees."""
     trees: dict[str, Path] = {}
     while "tree" in (message := channel.hear()):
         tree = message["tree"]
         path = trees[tree] = staging / str(len(trees)) / "data"
         path.mkdir(parents=True)
+        if not run.volume_quotas.fault and tree in (volume_tree(volume.name) for volume in offer.volumes):
+            run.volume_quotas.enrol(path)  # Links join a project only by being made in it.
         meter = _Meter(f"{offer.name}: copying its {tree}", offer.trees.get(tree, 0))
         unpack(map(meter.count, iter(channel.get, None)), path)
         sync_file_system(path)
