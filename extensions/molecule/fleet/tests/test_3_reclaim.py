@@ -11,6 +11,7 @@ HOST = "lab3"
 
 def test_idle_and_expired_containers_are_warned_and_then_lose_only_their_cards(rig: Rig, tmp_path: Path) -> None:
     clear(rig, HOST)
+    etcd_delete(rig, f"/gpulab/v1/hosts/{HOST}/reading")  # With any events that are still unsent.
     entries = [
         {"name": "idle", "image": DEBIAN, "idle_timeout": "2s", "ssh_keys": [public_key(tmp_path)]},
         {"name": "busy", "idle_timeout": "2s"},
