@@ -3,21 +3,6 @@
 
 from __future__ import annotations
 
-_ATTRIBUTES = """
-options: {{}}
-attributes:
-  check_mode:
-    description: Predicts what a real run does, and writes nothing.
-    support: {check_mode}
-  diff_mode:
-    description: Shows what changes, and whether that restarts a container.
-    support: {diff_mode}
-  action_group:
-    description: Use C(group/gpulab.core.gpu) in C(module_defaults) to set the connection options once.
-    support: full
-    membership: [gpulab.core.gpu]
-"""
-
 
 class ModuleDocFragment:
     DOCUMENTATION = r"""
@@ -38,6 +23,11 @@ options:
   etcd_client_key:
     description: The key of that certificate.
     type: path
+attributes:
+  action_group:
+    description: Use C(group/gpulab.core.gpu) in C(module_defaults) to set the connection options once.
+    support: full
+    membership: [gpulab.core.gpu]
 requirements:
   - root on a host that the playbook gpulab.core.provision has prepared
 """
@@ -80,6 +70,36 @@ options:
     type: raw
 """
 
-    ATTRIBUTES = _ATTRIBUTES.format(check_mode="full", diff_mode="full")
-    READING = _ATTRIBUTES.format(check_mode="full", diff_mode="none")
-    RUNNING = _ATTRIBUTES.format(check_mode="partial", diff_mode="none")
+    ATTRIBUTES = r"""
+options: {}
+attributes:
+  check_mode:
+    description: Predicts what a real run does, and writes nothing.
+    support: full
+  diff_mode:
+    description: Shows what changes, and whether that restarts a container.
+    support: full
+"""
+
+    READING = r"""
+options: {}
+attributes:
+  check_mode:
+    description: Predicts what a real run does, and writes nothing.
+    support: full
+  diff_mode:
+    description: Shows what changes, and whether that restarts a container.
+    support: none
+"""
+
+    RUNNING = r"""
+options: {}
+attributes:
+  check_mode:
+    description: Predicts what a real run does, and writes nothing.
+    support: partial
+    details: Only the test of O(creates) is run.
+  diff_mode:
+    description: Shows what changes, and whether that restarts a container.
+    support: none
+"""

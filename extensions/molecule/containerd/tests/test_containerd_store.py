@@ -1,4 +1,8 @@
-from shared.keeping_files import *  # noqa: F403
+from shared.keeping_files import KeepingFiles
+
+
+class TestOnTheContainerdStore(KeepingFiles):
+    """The same promises as on overlay2."""
 
 
 def test_this_host_uses_the_containerd_store(rig):

@@ -16,7 +16,7 @@ class Person:
 
     def run(self, program, *arguments, stdin=""):
         command = [program, *self.options, *map(str, arguments)]
-        return subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=300)
+        return subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=300, check=False)
 
     def says(self, *arguments, stdin=""):
         done = self.run("ssh", *arguments, stdin=stdin)

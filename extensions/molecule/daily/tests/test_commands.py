@@ -21,7 +21,7 @@ def test_commands_run_in_the_current_version_with_their_arguments_intact(lab):
     assert run(argv=["no-such-program"])["failed"]
 
     assert lab.call("gpu_container_exec", name="me", command="touch /made", creates="/made", check_mode=True)["changed"]
-    assert [run(command="touch /made", creates="/made")["changed"] for _ in range(2)] == [True, False]
+    assert [run(command="touch /made", creates="/made")["changed"] for _attempt in range(2)] == [True, False]
 
     assert base64.b64decode(run(argv=["printf", r"\377\000a"])["stdout_base64"]) == b"\xff\0a"
     huge = run(command="yes | head -c 50000000; echo end", shell=True)

@@ -1,5 +1,9 @@
 from shared.gpu_lab import BUSYBOX, DEBIAN, DOCKER_ROOT, warnings_of
-from shared.keeping_files import *  # noqa: F403
+from shared.keeping_files import KeepingFiles
+
+
+class TestOnOverlay2(KeepingFiles):
+    """The scenario containerd runs the same tests on the other store."""
 
 
 def test_driver_leftovers_go_and_the_users_own_libraries_stay(lab):

@@ -11,7 +11,9 @@ def test_an_installed_collection_applies_the_example(lab, source, tmp_path):
 
     def run(program, *arguments):
         command = [CHECKOUT / ".venv/bin" / program, *arguments]
-        done = subprocess.run(command, env=environment, cwd=tmp_path, input="", capture_output=True, text=True)
+        done = subprocess.run(
+            command, env=environment, cwd=tmp_path, input="", capture_output=True, text=True, check=False
+        )
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
