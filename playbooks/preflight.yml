@@ -36,6 +36,20 @@
           ansible.builtin.set_fact:
             etcd_preflight: "{{ ansible_failed_result.msg | default([]) }}"  # Only the first host gets the plan's.
 
+    - name: Check the external etcd
+      gpulab.core.etcd_client:
+        endpoints: "{{ etcd_external_endpoints }}"
+        ca_cert: "{{ etcd_external_ca_cert | default(omit, true) }}"
+        client_cert: "{{ etcd_external_client_cert | default(omit, true) }}"
+        client_key: "{{ etcd_external_client_key | default(omit, true) }}"
+      check_mode: true
+      diff: false
+      changed_when: false
+      failed_when: false
+      ignore_unreachable: true
+      when: etcd_external_endpoints | default([]) | length > 0
+      register: etcd_external_preflight
+
     - name: Stop unless every host is ready
       ansible.builtin.assert:
         that: unmet_needs | length == 0
@@ -47,4 +61,5 @@
         # A check that could not run at all, for want of SSH, sudo or Python, has only a message.
         not_run: "{{ checks | rejectattr('problems', 'defined') | map(attribute='msg') }}"
         problems: "{{ checks | map(attribute='problems', default=[]) }}"
-        unmet_needs: "{{ [not_run, problems, etcd_preflight | default([])] | flatten | unique }}"
+        of_etcd: ["{{ etcd_preflight | default([]) }}", "{{ etcd_external_preflight.msg | default([]) }}"]
+        unmet_needs: "{{ [not_run, problems, of_etcd] | flatten | unique }}"

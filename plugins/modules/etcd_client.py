@@ -74,7 +74,7 @@ ARGUMENTS: dict[str, Any] = {
     "members_change": {"type": "bool", "default": False},
     "ca_cert": {"type": "path"},
     "client_cert": {"type": "path"},
-    "client_key": {"type": "path", "no_log": False},
+    "client_key": {"type": "path", "no_log": True},  # Someone may paste the key in place of its path.
     "timeout": {"type": "int", "default": 120},
 }
 

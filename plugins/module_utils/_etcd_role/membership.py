@@ -120,6 +120,14 @@ def _check_restore(lab: Lab) -> None:
     left_out = [host for host in lab.surveys if host not in lab.playing]
     if left_out:
         raise LabError(f"A restore must include every host, or {_names(left_out)} would stay behind. Drop --limit.")
+    for survey in lab.surveys.values():
+        voters = [member for member in survey.live if not member.learner]
+        beyond = [member.name for member in voters if member.up and member.name in set(lab.hosts) - set(lab.playing)]
+        if len(beyond) >= quorum(len(voters)):
+            raise LabError(
+                f"etcd still runs on {_names(beyond)}, which this run cannot reach, so a restore would leave two "
+                "clusters. Make them reachable, or stop gpulab-etcd there."
+            )
 
 
 def _continue(lab: Lab, lineage: Lineage) -> Membership:

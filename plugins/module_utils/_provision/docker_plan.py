@@ -75,7 +75,10 @@ def plan_docker(
         storage = plan_storage(settings, disks, report)
         point = settings.home
         if not at_home:
-            docker_move = _move(roots.docker, roots.docker_target, holds_data, report)
+            target = roots.docker_target
+            if target.has_files and not target.store and not holds_data:
+                report.refuse(f"{target.path} holds files that are not Docker's. Move them, or use another mount.")
+            docker_move = _move(roots.docker, target, holds_data, report)
     else:
         point = _keep(settings, roots.docker, disks, report)
 

@@ -87,7 +87,9 @@ def observe() -> Daemon:
         environment.update(daemon_config.parse_environment(paths.read(line.partition(" (")[0]) or ""))
     flags = daemon_config.parse_flags(daemon_config.command_line(unit["ExecStart"], environment))
     config_path = flags.get("config-file", Daemon.config_path)
-    active = unit["ActiveState"] in ("active", "reloading")
+    # A Docker that is starting may run containers already. Its socket answers once it is up.
+    starting = unit["ActiveState"] == "activating" and systemd.show(SERVICE, "SubState")["SubState"] == "start"
+    active = starting or unit["ActiveState"] in ("active", "reloading")
     info = _call("GET", "/info") if active else {}
     snapshotter = any("io.containerd.snapshotter" in value for _name, value in info.get("DriverStatus") or [])
     return Daemon(

@@ -92,6 +92,10 @@ def test_a_majority_that_missed_a_restore_follows_the_restored_host() -> None:
         (lab("a", retired=("a",)), "none can be an etcd member"),
         (lab("abc", "abc", tls=False), "runs with TLS"),
         (lab("abc", "abc", restore_on="a", limit="a"), "b, c would stay behind"),
+        (
+            altered(lab("abc", "abc", restore_on="a", unreachable="bc"), "a", live=tuple(map(entry, "abc"))),
+            "still runs on b, c",
+        ),
         (lab("abc", "abc", restore_on="x"), "one of a, b, c"),
         (altered(lab("ab", "a"), "b", lineage=Lineage("theirs", 99)), "different etcd clusters: a / b"),
         (altered(lab("a", "a"), "a", name="old"), "a is the etcd member old"),

@@ -237,3 +237,8 @@ def test_our_disk_in_a_reinstalled_host_keeps_its_store_and_its_data() -> None:
 def test_a_flag_with_the_same_value_is_not_repeated_in_the_file() -> None:
     daemon = Daemon(installed=True, flags={"storage-driver": "overlay2", "debug": "true"})
     assert accepted(daemon, daemon_options={"debug": True}).config == {"data-root": f"{HOME}/docker"}
+
+
+def test_a_directory_of_someone_elses_is_not_taken_for_dockers_root() -> None:
+    roots = replace(BARE, docker_target=Root(f"{HOME}/docker", XFS, has_files=True))
+    assert "holds files that are not Docker's" in refusal(ABSENT, roots, OUR_DISKS)

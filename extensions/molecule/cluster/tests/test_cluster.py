@@ -255,8 +255,9 @@ def test_a_retired_member_is_replaced_by_a_download_beside_a_foreign_etcd(rig: R
 
 def test_an_external_etcd_is_used_once_it_answers(rig: Rig, foreign_etcd: str) -> None:
     before = endpoints(rig, "lab4")
-    refused = rig.module("etcd_client", {"endpoints": ["http://127.0.0.1:1"]}, "lab4")
-    assert "does not answer" in refused["msg"]
+    dead = {"etcd_external_endpoints": ["http://127.0.0.1:1"]}
+    refused = rig.playbook("preflight", dead, ["--limit", "lab4"], check=False)
+    assert refused.returncode and "external etcd does not answer" in " ".join(refused.stdout.split())
     assert endpoints(rig, "lab4") == before
 
     role(rig, "--limit", "lab4", etcd_external_endpoints=[foreign_etcd])
