@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._engine.applying import apply_roster
-from .._engine.policies import declare_caps, declare_service
+from .._engine.policies import check_still_placed, declare_caps, declare_service
 from .._engine.run import Run
 from .._model.entries import CONTAINER_OPTIONS, parse_container, parse_fields, parse_volume
 from .._model.errors import InvalidInput
@@ -106,6 +106,7 @@ def roster(module: LabModule) -> Result:
     declaration, placement = Declaration.parse(options), options["placement"]
     declared = declaration.roster_for(module.config.host, placement)
     with module.changing() as run:
+        check_still_placed(run, placement.get("containers", {}))
         policies = declaration.set_policies(run)
         undeclared = sorted(run.ledger.containers.keys() - {entry.name for entry in declared.containers})
         report = apply_roster(run, declared, options["defer_long_work"])

@@ -14,6 +14,7 @@ from .._model.roster import Roster
 from .._system import progress
 from .._system.files import fsync_directory, read_document, write_document
 from .._system.logins import Login
+from .._system.move_marks import ARRIVED_HERE, LEFT, Marks
 from .applying import apply_roster
 from .containers import remove
 from .run import Run
@@ -58,6 +59,8 @@ def settle_arrival(run: Run, name: str) -> str:
         problem = "it did not start." if arrival.failed else _start(run, arrival)
         if problem:
             return _give_back(run, arrival, move, problem)
+        Marks(run.storage, ARRIVED_HERE).put(move.uid, {"source": move.source})
+        Marks(run.storage, LEFT).clear(name)
         _forget(run, arrival)  # First, since the source may be deleted from the next line on.
     placement = run.fleet.placements[name]
     left = tuple(sorted({*placement.left, move.source} - {move.target}))

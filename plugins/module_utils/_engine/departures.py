@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from .._model.errors import LabError, Unavailable
@@ -12,6 +12,7 @@ from .._model.moves import DISK, docker_volume_tree, volume_tree
 from .._model.records import ContainerRecord
 from .._model.spec import ABSENT, STOPPED
 from .._system.docker_transfer import volume_directory
+from .._system.move_marks import ARRIVED_HERE, LEAVING, LEFT, Marks
 from .._system.trees import fingerprint
 from .containers import remove
 from .power import bring_to
@@ -33,6 +34,7 @@ def settle_departures(run: Run) -> None:
                 run.warn(f"The move of {name} to {move.target} did not happen. It stays on {move.source}.")
                 run.repaired = True
                 break
+    _block_forgotten_moves(run)
 
 
 def user_trees(
@@ -50,6 +52,20 @@ def fingerprints(trees: dict[str, Path]) -> dict[str, str]:
     return {name: fingerprint(path, lambda path, status: False) for name, path in trees.items()}
 
 
+def _block_forgotten_moves(run: Run) -> None:
+    leaving = Marks(run.storage, LEAVING)
+    marks = leaving.all()
+    for name, record in run.ledger.containers.items():
+        placement = run.fleet.placements.get(name)
+        if record.uid in marks and not placement:
+            run.blocked[name] = (
+                f"{name} was being moved to {marks[record.uid]['target']} when etcd lost its placement, and may run "
+                f"there. If it does not, delete {leaving.path(record.uid)} to go on with this copy."
+            )
+        elif record.uid in marks and placement and not placement.move and run.writes:
+            leaving.clear(record.uid)
+
+
 def _settle(run: Run, name: str, placement: Placement, move: Move) -> None:
     record = run.ledger.containers.get(name)
     record = record if record and record.uid == move.uid else None
@@ -60,7 +76,10 @@ def _settle(run: Run, name: str, placement: Placement, move: Move) -> None:
         if record and run.docker.find(record.docker_id):
             bring_to(run, record.docker_id, STOPPED)
         if move.stage == ARRIVED:
+            Marks(run.storage, LEFT).put(name, asdict(replace(placement, move=None)))
             _delete(run, name, record, move)
+            for kind in (LEAVING, ARRIVED_HERE):
+                Marks(run.storage, kind).clear(move.uid)
             run.fleet.save_placement(name, replace(placement, move=None))
             del run.blocked[name]
             run.repaired = True

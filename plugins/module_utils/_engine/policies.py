@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
+from .._model.errors import LabError
+from .._model.fleet import Placement
 from .._model.host import Allowance
 from .._model.records import HostRecord
 from .._model.roster import Roster
@@ -13,6 +15,7 @@ from .._plan.caps import allowance_of
 from .._plan.service import with_service
 from .._plan.steps import Failure
 from .._plan.wishes import Wish
+from .._system.move_marks import ARRIVED_HERE, LEFT, Marks
 from .run import Run
 
 
@@ -64,6 +67,8 @@ def with_arrivals_spared(run: Run, roster: Roster) -> Roster:
     """The inventory may not have caught up with a move, and that must not cost the container."""
     declared = {entry.name for entry in roster.containers} | roster.spared
     moved = {name for name, placement in run.fleet.placements.items() if placement.left}
+    arrived = Marks(run.storage, ARRIVED_HERE).all()
+    moved |= {name for name, record in run.ledger.containers.items() if record.uid in arrived}
     spared = moved & run.ledger.containers.keys() - declared if roster.undeclared != "keep" else set()
     run.warn(*(f"{name} was moved here and is not declared. It is left alone: declare it." for name in sorted(spared)))
     return replace(roster, spared=roster.spared | spared)
@@ -74,7 +79,9 @@ def departed(run: Run, roster: Roster) -> list[Failure]:
     containers = {entry.name for entry in roster.containers if entry.state != ABSENT} - run.ledger.containers.keys()
     volumes = {entry.name for entry in roster.volumes if entry.state != ABSENT} - run.ledger.volumes.keys()
     failures = []
-    for name, placement in run.fleet.placements.items():
+    placements = {name: Placement.load(mark) for name, mark in Marks(run.storage, LEFT).all().items()}
+    placements.update({name: placement for name, placement in run.fleet.placements.items() if placement.left})
+    for name, placement in placements.items():
         if run.host.name in placement.left:
             gone = [("container", name)] * (name in containers)
             gone += [("volume", volume) for volume in placement.volumes if volume in volumes]
@@ -83,11 +90,23 @@ def departed(run: Run, roster: Roster) -> list[Failure]:
                     kind,
                     item,
                     f"The {kind} {item} was moved from {run.host.name} to {placement.host}, so no empty one is made "
-                    f"here. Declare it for {placement.host}, or bring {name} back with the playbook gpulab.core.move.",
+                    f"here. Declare it for {placement.host}, or bring {name} back with the playbook gpulab.core.move. "
+                    f"If {name} has been deleted there, apply it once with state: absent here.",
                 )
                 for kind, item in gone
             ]
     return failures
+
+
+def check_still_placed(run: Run, homes: Mapping[str, str]) -> None:
+    """Settling an interrupted move can give a container back to its source, after the play has assigned it."""
+    given_back = [
+        name
+        for name, placement in run.fleet.placements.items()
+        if run.writes and homes.get(name) == run.host.name != placement.host and name not in run.ledger.containers
+    ]
+    if given_back:
+        raise LabError(f"The host of {', '.join(given_back)} changed during this run. Run again.")
 
 
 def forget_removed(run: Run, roster: Roster) -> None:
@@ -95,6 +114,7 @@ def forget_removed(run: Run, roster: Roster) -> None:
     for entry in roster.containers:
         placement = run.fleet.placements.get(entry.name)
         if entry.state == ABSENT and entry.name not in run.ledger.containers and run.writes:
+            Marks(run.storage, LEFT).clear(entry.name)
             if placement and placement.host == run.host.name and not placement.move:
                 run.fleet.save_placement(entry.name, None)
 

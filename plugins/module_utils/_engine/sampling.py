@@ -16,7 +16,7 @@ from .._model.roster import Roster
 from .._model.times import stamp
 from .._plan.guards import check_idle
 from .._plan.readings import next_reading
-from .._plan.reclaim import is_due, notice_for
+from .._plan.reclaim import IDLE, is_active, is_due, notice_for
 from .._system import webhook
 from .._system.config import Config
 from .._system.lock import Busy
@@ -84,6 +84,11 @@ def _reclaim(run: Run, name: str, watch: Watch, now: float) -> Watch:
     try:
         container = run.container_of(run.existing(name))
         check_idle(name, container, run.host, "take them yourself with gpus: 0 and interrupt_jobs: true")
+        cards = [run.host.gpus.card(uuid) for uuid in run.existing(name).version.gpus]
+        if any(not card or card.processes is None for card in cards):
+            raise LabError("One of its cards does not tell whether a job runs on it.")
+        if watch.reason == IDLE and any(is_active(card) is not False for card in cards):
+            raise LabError("Its cards are no longer known to be idle.")
     except LabError as error:
         run.warn(f"{name} keeps its GPUs for now. {error}")
         return watch

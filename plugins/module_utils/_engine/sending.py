@@ -16,6 +16,7 @@ from .._system.config import Config
 from .._system.docker_transfer import export_image, image_size
 from .._system.documents import encode
 from .._system.logins import Login
+from .._system.move_marks import LEAVING, Marks
 from .._system.tree_stream import Digest, pack
 from .._system.trees import space_used
 from . import session
@@ -79,6 +80,7 @@ def _send(run: Run, channel: Channel, name: str, target: str, interrupt_jobs: bo
     move = Move(run.host.name, target, record.uid, volumes=volumes, docker_volumes=carried)
     if placement.move or not run.fleet.save_placement(name, replace(placement, host=run.host.name, move=move)):
         raise LabError(f"Another move of {name} is under way. Let that finish, or run it again.")
+    Marks(run.storage, LEAVING).put(record.uid, {"target": target})
     run.store.save_container(replace(record, interlude=Interlude(offer.state)))
     take_disk(run, record.docker_id)
 

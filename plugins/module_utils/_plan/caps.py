@@ -21,7 +21,7 @@ def allowance_of(owner: str, cap: int, members: Iterable[Member], without: Colle
             raise LabError(f"The GPUs of {owner} cannot be counted for max_gpus. {member.error}")
         for record in member.ledger.containers.values():
             count = record.cards_by_owner.get(owner, 0)
-            if count and record.uid not in without:
+            if record.uid not in without and count > held.get(record.uid, ("", 0))[1]:
                 held[record.uid] = (f"{record.name} on {member.name}", count)
     return Allowance(cap, dict(held.values()))
 

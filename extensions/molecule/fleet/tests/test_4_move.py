@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from fleet_lab import BUSYBOX, DEBIAN, FILES, clear, container, containers, log_in, ok, public_key, refusal
+from fleet_lab import BUSYBOX, DEBIAN, FILES, clear, container, containers, etcd_delete, log_in, ok, public_key, refusal
 from shared.rig import Rig
 
 PAIR = ("lab1", "lab2")
@@ -80,6 +80,10 @@ def test_a_container_arrives_with_all_that_it_had(rig: Rig, tmp_path: Path) -> N
     assert rig.out("docker ps -aq; docker volume ls -q", "lab1") == ""
     assert not ok(rig.module("gpu_roster", {"undeclared": "remove"}, "lab2"))["changed"]
     assert not ok(rig.module("gpu_roster", roster, "lab2"))["changed"]
+
+    etcd_delete(rig, "/gpulab/v1/fleet/placements/thesis")
+    assert "container thesis was moved from lab1 to lab2" in refusal(rig.module("gpu_roster", roster, "lab1"))
+    assert not ok(rig.module("gpu_roster", {"undeclared": "remove"}, "lab2"))["changed"]
 
 
 @pytest.fixture(scope="module")
@@ -180,3 +184,12 @@ def test_a_stopped_one_moves_stopped_and_a_source_that_was_written_to_is_kept(ri
     ok(step(rig, source, step="settle", name="nomad"))
     container(rig, target, "nomad")
     assert (running(rig, "nomad"), read_nomad(rig, target)) == ([target], nomad)
+
+
+def test_a_source_whose_placement_is_lost_does_not_start_beside_the_target(rig: Rig) -> None:
+    container(rig, "lab1", "twin", image=BUSYBOX)
+    copy(rig, "twin", "lab2", sender_dies="departures._settle")
+    rig.wait_for(lambda: rig.out("cat /run/died", check=False) == "departures._settle", "the kill")
+    etcd_delete(rig, "/gpulab/v1/fleet/placements/twin")
+    assert "may run there" in refusal(rig.module("gpu_container", {"name": "twin"}, "lab1"))
+    assert running(rig, "twin") == ["lab2"]
