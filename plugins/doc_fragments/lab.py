@@ -10,6 +10,11 @@ options:
   docker_host:
     description: The socket of the host's own Docker. The default is in C(/etc/gpulab/config.json).
     type: str
+  docker_timeout:
+    description:
+      - Seconds to wait for an answer from Docker, 120 unless given.
+      - Deleting or saving a disk may take longer, for as long as Docker answers other requests.
+    type: int
   etcd_endpoints:
     description: The members to try in turn. This and the other etcd options default to C(/etc/gpulab/etcd.json).
     type: list

@@ -17,6 +17,7 @@ Result = dict[str, Any]
 
 CONNECTION = {
     "docker_host": {"type": "str"},
+    "docker_timeout": {"type": "int"},
     "etcd_endpoints": {"type": "list", "elements": "str"},
     "etcd_ca_cert": {"type": "path"},
     "etcd_client_cert": {"type": "path"},

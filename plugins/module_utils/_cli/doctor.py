@@ -57,7 +57,7 @@ def _driver(config: Config) -> Verdicts:
 
 
 def _toolkit(config: Config) -> Verdicts:
-    if toolkit.is_installed(Docker(config.docker_host).engine()):
+    if toolkit.is_installed(Docker(config).engine()):
         yield True, "installed"
     elif nvml.read_gpus().cards:
         yield False, f"the NVIDIA Container Toolkit is missing. {_PROVISION}"
@@ -66,7 +66,7 @@ def _toolkit(config: Config) -> Verdicts:
 
 
 def _docker(config: Config) -> Verdicts:
-    engine = Docker(config.docker_host).engine()
+    engine = Docker(config).engine()
     if engine.storage in ("overlay2", "containerd"):
         yield True, f"version {'.'.join(map(str, engine.version))}, {engine.storage}"
     else:
@@ -77,7 +77,7 @@ def _docker(config: Config) -> Verdicts:
 
 
 def _quotas(config: Config) -> Verdicts:
-    engine = Docker(config.docker_host).engine()
+    engine = Docker(config).engine()
     for root in sorted({Path(engine.root), layers_root(engine)}):
         fault = Quotas(root).fault
         yield (

@@ -72,6 +72,7 @@ def restore_snapshot(run: Run, record: ContainerRecord, snapshot: Snapshot, inte
         return False
     _check_fits(run, record, snapshot.size)
     if container and snapshot.image_id == record.version.image_id:
+        guards.check_room(record.name, run.host)
         if not interrupt_jobs:
             guards.check_idle(record.name, container, run.host)
         if run.writes:

@@ -187,10 +187,12 @@ def _create(
 
 def _hand_over(run: Run, source: DockerContainer, new: DockerContainer, keep: bool) -> None:
     """To keep the old version, the new one's disk is first made a copy. The swap then leaves that with the old one."""
+    mirror = Mirror(run.layer(source).upper, run.layer(new).upper)
     if keep:
-        mirror = Mirror(run.layer(source).upper, run.layer(new).upper)
         mirror.copy_ahead()
-        sync_file_system(run.layer(new).upper)
+    # Docker does not flush all that it knows the new container by, and a power cut must not orphan the user's files.
+    sync_file_system(run.layer(new).upper)
+    if keep:
         take_disk(run, source.id)
         mirror.catch_up()
         sync_file_system(run.layer(new).upper)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 
 from .._model.errors import LabError
@@ -14,6 +14,7 @@ from .._model.records import ContainerRecord, Interlude
 from .._model.spec import PAUSED, STARTED, STOPPED
 from .._system.layers import is_mounted
 from .._system.leftovers import scrub
+from .disks import room_to_start
 from .run import Run
 
 # Seconds that a container must stay up to count as started. Its user is already back during them.
@@ -65,9 +66,11 @@ def frozen(run: Run, record: ContainerRecord) -> Iterator[None]:
 
 
 def _start(run: Run, container: DockerContainer) -> None:
-    if container.label and run.engine.storage in ("overlay2", "containerd"):
+    reachable = container.label and run.engine.storage in ("overlay2", "containerd")
+    if reachable:
         scrub(run.layer(container).upper)
-    run.docker.do("start", container)
+    with room_to_start(run, container) if reachable else nullcontext():
+        run.docker.do("start", container)
     if not container.label:
         return
     spec = container.label.intent.target.spec

@@ -31,7 +31,7 @@ class Run:
         self.writes = writes  # False in check mode, and for the modules that only read.
         self.fleet = FleetStore(Etcd(config), config.host)
         self.store = Store(self.fleet.etcd, config.host, self.fleet.cap_condition)
-        self.docker = Docker(config.docker_host)
+        self.docker = Docker(config)
         self.engine = self.docker.engine()
         self.storage = Storage(self.engine.root)
         self.host = Host(config.host)
@@ -74,6 +74,7 @@ class Run:
             listening=sockets.listening(),
             port_range=range(self.config.first_port, self.config.last_port + 1),
             has_toolkit=toolkit.is_installed(self.engine),
+            free_space=self.storage.free_space(),
         )
         self._check_identity(stored)
         ledger, notes = reconcile(stored, self.host)

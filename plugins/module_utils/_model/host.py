@@ -159,6 +159,7 @@ class Host:
     listening: frozenset[str] = frozenset()
     port_range: range = range(40000, 50000)
     has_toolkit: bool = True
+    free_space: int | None = None  # Under Docker's root.
 
     def container_named(self, name: str) -> DockerContainer | None:
         return next((container for container in self.containers.values() if container.name == name), None)

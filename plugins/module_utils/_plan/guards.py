@@ -10,6 +10,8 @@ from .._model.sizes import show_size
 from .._model.spec import ENFORCE
 from .wishes import Wish
 
+_ROOM_TO_RESTART = 32 << 20
+
 
 def check_idle(name: str, container: DockerContainer, host: Host, remedy: str = "set interrupt_jobs: true") -> None:
     """The busy guard. A process that cannot be placed in another container counts as this one's."""
@@ -38,6 +40,15 @@ def check_storage(name: str, host: Host) -> None:
         raise LabError(
             f"The disk of {name} cannot be reached, because Docker on {host.name} stores it with "
             f"{host.engine.storage}. Move Docker to overlay2; the docker_xfs role does that on a fresh host."
+        )
+
+
+def check_room(name: str, host: Host) -> None:
+    """On a full file system Docker can stop a container, but cannot start it again."""
+    if host.free_space is not None and host.free_space < _ROOM_TO_RESTART:
+        raise LabError(
+            f"{name} needs {show_size(_ROOM_TO_RESTART)} of room to start, and {host.engine.root} on {host.name} has "
+            f"{show_size(host.free_space)} free. Delete snapshots, images or files there, and run again."
         )
 
 

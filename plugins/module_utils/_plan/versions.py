@@ -52,6 +52,7 @@ def plan_container(
 
     if rebuild or starts:
         guards.check_mounts(wish, host, findings, volumes)
+        guards.check_room(wish.name, host)
     if wish.source and entry.undeclared:
         guards.check_idle(wish.name, wish.source, host, UNDECLARED_REMEDY)
     elif wish.source and restarts and not entry.interrupt_jobs:

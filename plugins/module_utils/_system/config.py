@@ -21,6 +21,7 @@ class Config:
     host: str
     address: str
     docker_host: str = "unix:///var/run/docker.sock"
+    docker_timeout: int = 120
     first_port: int = 40000
     last_port: int = 49999
     allowed_mounts: tuple[str, ...] = ()
@@ -32,6 +33,8 @@ class Config:
     def __post_init__(self) -> None:
         if not self.host or "/" in self.host:
             raise LabError(f"{self.host!r} cannot name a host in etcd. Use a name with no '/'.")
+        if self.docker_timeout < 1:
+            raise LabError(f"docker_timeout is {self.docker_timeout}. Give 1 or more seconds.")
         if not 1 <= self.first_port <= self.last_port <= 65535:
             raise LabError(f"{self.first_port} to {self.last_port} is no range of ports. Correct it in gpu_host.")
 

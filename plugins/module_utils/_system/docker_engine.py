@@ -2,28 +2,34 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from .._model.errors import LabError, Unavailable
 from .._model.host import DockerContainer, Engine, Image
 from .._model.records import docker_name
+from .config import Config
 from .docker_documents import RECORD_LABEL, parse_container, parse_engine, parse_image
 from .libraries import library
 
-_TIMEOUT = 120
 _VOLUME_LABEL = "gpulab.volume"
+
+T = TypeVar("T")
 
 
 class Docker:
-    def __init__(self, address: str) -> None:
-        self._address = address
+    def __init__(self, config: Config) -> None:
+        self._address, self._timeout = config.docker_host, config.docker_timeout
         self._sdk = library("docker")
         with self.calling("connect"):
-            self.api = self._sdk.APIClient(base_url=address, version="auto", timeout=_TIMEOUT)
+            self.api = self._sdk.APIClient(base_url=self._address, version="auto", timeout=self._timeout)
+            # For calls that take as long as there are files.
+            self.slow_api = self._sdk.APIClient(base_url=self._address, version=self.api.api_version, timeout=None)
 
     @contextmanager
     def calling(self, what: str, missing_ok: bool = False) -> Iterator[None]:
@@ -39,14 +45,23 @@ class Docker:
                 f"Docker does not answer at {self._address} ({error}). Check systemctl status docker, then run again."
             ) from error
 
-    @contextmanager
-    def without_timeout(self) -> Iterator[None]:
-        """For calls that take as long as there are files."""
-        self.api.timeout = None
-        try:
-            yield
-        finally:
-            self.api.timeout = _TIMEOUT
+    def _while_it_answers(self, call: Callable[[], T]) -> T:
+        """Wait for a call that has no time limit, but not for a Docker that hangs: this run holds the host's lock."""
+        outcome: Future[T] = Future()
+
+        def work() -> None:
+            try:
+                outcome.set_result(call())
+            except Exception as error:  # Raised again below.
+                outcome.set_exception(error)
+
+        worker = threading.Thread(target=work, daemon=True)
+        worker.start()
+        worker.join(self._timeout)
+        while worker.is_alive():
+            self.api.ping()
+            worker.join(self._timeout)
+        return outcome.result()
 
     def engine(self) -> Engine:
         with self.calling("describe itself"):
@@ -100,13 +115,15 @@ class Docker:
         # The library's own method has no NanoCpus.
         with self.calling(f"update {container.name}"):
             url = f"{self.api.base_url}/v{self.api.api_version}/containers/{container.id}/update"
-            response = self.api.post(url, json=settings, timeout=_TIMEOUT)
+            response = self.api.post(url, json=settings, timeout=self._timeout)
             if not response.ok:
                 raise LabError(f"Docker could not update {container.name}: {response.text.strip()}")
 
     def remove(self, docker_id: str, with_anonymous_volumes: bool = False) -> None:
-        with self.calling(f"remove {docker_id[:12]}", missing_ok=True), self.without_timeout():
-            self.api.remove_container(docker_id, v=with_anonymous_volumes, force=True)
+        with self.calling(f"remove {docker_id[:12]}", missing_ok=True):
+            self._while_it_answers(
+                lambda: self.slow_api.remove_container(docker_id, with_anonymous_volumes, force=True)
+            )
 
     def last_output(self, container: DockerContainer, secret_names: tuple[str, ...]) -> str:
         try:
@@ -144,8 +161,10 @@ class Docker:
 
     def commit(self, container: DockerContainer, reference: str, labels: dict[str, str]) -> str:
         repository, separator, tag = reference.rpartition(":")
-        with self.calling(f"save {reference}"), self.without_timeout():
-            return str(self.api.commit(container.id, repository, tag, conf={"Labels": labels})["Id"])
+        with self.calling(f"save {reference}"):
+            settings = {"Labels": labels}
+            saved = self._while_it_answers(lambda: self.slow_api.commit(container.id, repository, tag, conf=settings))
+        return str(saved["Id"])
 
     def volumes(self) -> dict[str, bool]:
         """By name: whether it is ours."""

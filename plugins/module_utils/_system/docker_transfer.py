@@ -16,13 +16,13 @@ def image_size(docker: Docker, image_id: str) -> int | None:
 
 
 def export_image(docker: Docker, image_id: str) -> Iterator[bytes]:
-    with docker.calling(f"export the image {image_id}"), docker.without_timeout():
-        yield from docker.api.get_image(image_id, chunk_size=1 << 20)
+    with docker.calling(f"export the image {image_id}"):
+        yield from docker.slow_api.get_image(image_id, chunk_size=1 << 20)
 
 
 def import_image(docker: Docker, chunks: Iterator[bytes]) -> None:
-    with docker.calling("load an image"), docker.without_timeout():
-        for line in docker.api.load_image(chunks):
+    with docker.calling("load an image"):
+        for line in docker.slow_api.load_image(chunks):
             if "error" in line or "errorDetail" in line:
                 raise LabError(f"Docker could not load the image: {line.get('error') or line['errorDetail']}")
 

@@ -26,6 +26,10 @@ class Storage:
     def __init__(self, docker_root: str) -> None:
         self.root = Path(docker_root, "gpulab")
 
+    def free_space(self) -> int:
+        space = os.statvfs(self.root.parent)
+        return space.f_bavail * space.f_frsize
+
     def volumes(self) -> dict[str, VolumeRecord]:
         found = {path.name: read_document(path / "volume.json") for path in subdirectories(self.root / "volumes")}
         return {name: VolumeRecord.load(stored) for name, stored in found.items() if stored}

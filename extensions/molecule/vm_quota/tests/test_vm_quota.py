@@ -86,9 +86,13 @@ def test_the_new_versions_disk_is_resized_under_a_running_process(lab: Lab) -> N
     vm_lab.check_system_disk_grows_live(lab, 16 * MIB, 24 * MIB)
 
 
-def test_a_full_disk_cannot_shrink_but_grows_while_stopped_and_starts(lab: Lab) -> None:
+def test_a_full_disk_changes_gpus_cannot_shrink_and_grows_while_stopped(lab: Lab) -> None:
     with lab.shell() as shell:
         size = shell.fill("/root/full")
+    changed = lab.change(gpus=1)
+    with lab.shell() as shell:
+        shell.assert_uses(changed)
+        assert shell.df("/") == 24 * MIB
     asked, held = megabytes_in(lab.refusal("gpu_container", name=NAME, disk_size="8M"))
     assert asked == 8
     assert 16 < held <= 24
