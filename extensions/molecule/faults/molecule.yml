@@ -1,5 +1,5 @@
 ---
-# Runs that are killed or cut off at each step, runs that race, and an etcd that is wiped.
+# Runs that meet a fault at each step, runs that race, and what an admin or a wiped etcd can do.
 ansible:
   playbooks:
     converge: ../shared/apply.yml

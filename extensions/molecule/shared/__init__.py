@@ -2,4 +2,4 @@
 
 import pytest
 
-pytest.register_assert_rewrite("shared.gpu_lab", "shared.keeping_files")
+pytest.register_assert_rewrite("shared.gpu_lab", "shared.keeping_files", "shared.operations")

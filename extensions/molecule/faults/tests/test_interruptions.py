@@ -1,153 +1,116 @@
-"""Each operation, interrupted before and after each of its writes. One more run must leave what a clean one does."""
+"""Each operation meets each fault at each of its side effects. One more run must leave what a clean one does."""
 
-import json
 import os
 import random
-import shlex
-from dataclasses import dataclass
-from pathlib import Path
+import re
+from functools import cache
+from itertools import count, cycle, product
 
 import pytest
-from shared.gpu_lab import BUSYBOX, DOCKER_ROOT, uuids
+from shared.gpu_lab import Lab
+from shared.operations import OPERATIONS, SECOND, assert_done, assert_sound, prepare
 
-SABOTEUR = (Path(__file__).parents[1] / "saboteur.py").read_text()
-ME = {"name": "me", "image": BUSYBOX, "gpus": 1, "ports": [22], "volumes": ["data:/data"]}
-SNAPSHOT = {"container": "me", "name": "safe"}
-
-
-@dataclass(frozen=True)
-class Operation:
-    module: str
-    args: dict
-    writes: int
-    thesis: str = "second draft"  # What /thesis holds afterwards.
-    keeps: int = 0
-    earlier: tuple = ()  # A call between the first draft and the second.
-
-
-OPERATIONS = {
-    "create": Operation("gpu_container", {**ME, "name": "you"}, 4),
-    "change": Operation("gpu_container", {"name": "me", "gpus": 3}, 6),
-    "keep": Operation("gpu_container", {"name": "me", "gpus": 3}, 6, keeps=1),
-    "stop": Operation("gpu_container", {"name": "me", "state": "stopped"}, 2),
-    "delete": Operation("gpu_container", {"name": "me", "state": "absent"}, 4),
-    "resize": Operation("gpu_volume", {"name": "data", "size": "1G", "quota": "best_effort"}, 1),
-    "snapshot": Operation("gpu_snapshot", SNAPSHOT, 5),
-    "restore": Operation(
-        "gpu_snapshot", {**SNAPSHOT, "state": "restored"}, 6, "first draft", earlier=("gpu_snapshot", SNAPSHOT)
-    ),
-    "rollback": Operation(
-        "gpu_container_rollback",
-        {"name": "me", "version": 0, "files": True},
-        6,
-        "first draft",
-        keeps=3,
-        earlier=("gpu_container", {"name": "me", "gpus": 2}),
-    ),
+EVERYTHING = os.environ.get("GPULAB_FAULTS") == "all"
+# The points that each fault applies to. After a change to a file comes the point before the next effect.
+FAULTS = {
+    "kill": r"before |after |during docker",
+    "stop": r"(before|after) (docker|etcd)",
+    "hang": r"before (docker|etcd)",
+    "drop": r"after (docker|etcd)",
+    "fill": r"before (docker|file)",
 }
-EVERY = [
-    (name, fault, point)
-    for name, operation in OPERATIONS.items()
-    for fault in ("kill", "outage", "drop")
-    for point in range(2 * operation.writes)
+CRITICAL = [
+    ("change", "kill", "before file exchange #1"),
+    ("change", "kill", "before docker start #1"),
+    ("change", "kill", "after docker remove #1"),
+    ("change", "drop", "after etcd write #1"),
+    ("change", "drop", "after etcd write #2"),
+    ("change", "stop", "before docker start #1"),
+    ("change", "hang", "before docker remove #1"),
+    ("change", "fill", "before docker start #1"),
+    ("restore", "kill", "before docker start #1"),
 ]
-# On either side of the swap of the disks, and the commit whose reply is lost.
-CRITICAL = [("change", "kill", 5), ("change", "kill", 6), ("restore", "kill", 6), ("change", "drop", 11)]
-CHOSEN = EVERY if os.environ.get("GPULAB_FAULTS") == "all" else CRITICAL + random.Random(1).sample(EVERY, 6)
+SAMPLE = list(zip(OPERATIONS, cycle(["kill", "stop", "kill", "drop"])))
 
 
-def sabotage(lab, module, args, fault, point):
-    job = {"command": lab.rig.module_command(module), "args": args, "fault": fault, "point": point}
-    return json.loads(lab.rig.out(f"python3 -c {shlex.quote(SABOTEUR)}", stdin=json.dumps(job)))
-
-
-def prepare(lab, operation):
-    lab.call("gpu_roster", containers=[{**ME, "keep_versions": operation.keeps}], volumes=[{"name": "data"}])
-    write = "docker exec $(docker ps -q) sh -c 'echo {} > /thesis; echo results > /data/results'"
-    if operation.earlier:
-        lab.rig.run(write.format("first draft"))
-        lab.call(operation.earlier[0], **operation.earlier[1])
-    lab.rig.run(write.format("second draft"))
-
-
-def assert_sound(lab, thesis):
-    """No file is lost, nothing is held twice or leaked, one version runs, and etcd agrees with Docker."""
-    containers = lab.call("gpu_container_info")["containers"]
-    expected, claims = {}, {}
-    for container in containers:
-        name, running = container["name"], container["state"] == "started"
-        assert container["drift"] == []
-        expected[container["docker_name"]] = running
-        expected.update({f"{name}-{number}": False for number in container["kept_versions"]})
-        held = [*(f"gpu/{uuid}" for uuid in uuids(container)), f"port/{container['ports']['22/tcp']}/tcp"]
-        assert not claims.keys() & set(held)
-        claims.update(dict.fromkeys(held, name))
-        assert not running or lab.visible_cards(container["docker_name"]) == uuids(container)
-        if name == "me":
-            assert lab.rig.out(f"docker cp {container['docker_name']}:/thesis - | tar xO") == thesis
-    assert {name: state == "running" for name, state in lab.in_docker().items()} == expected
-    assert lab.claims() == claims
-    litter = f"ls -d {DOCKER_ROOT}/gpulab/scratch/* {DOCKER_ROOT}/overlay2/*/gpulab-restore"
-    assert lab.rig.out(f"cat {DOCKER_ROOT}/gpulab/volumes/data/data/results; {litter}", check=False) == "results"
-    return [container["name"] for container in containers]
-
-
-@pytest.mark.parametrize(("name", "fault", "point"), CHOSEN)
-def test_an_interrupted_operation_is_completed_by_the_next_run(lab, name, fault, point):
-    operation = OPERATIONS[name]
+@cache
+def points_of(rig, name):
+    """Found by watching a run that is left in peace."""
+    operation, lab = OPERATIONS[name], Lab(rig)
     prepare(lab, operation)
-    assert sabotage(lab, operation.module, operation.args, fault, point)["passed"] > point
-    lab.call(operation.module, check_mode=True, **operation.args)
-    lab.call(operation.module, **operation.args)
-    assert assert_sound(lab, operation.thesis) == {"create": ["me", "you"], "delete": []}.get(name, ["me"])
+    points, result = rig.sabotage(operation.module, operation.args, "kill", None)
+    assert result["changed"] and not result.get("failed"), result
+    assert_done(lab, operation)
+    return points
 
 
-@pytest.mark.parametrize("name", OPERATIONS if CHOSEN is EVERY else ["change"])
-def test_the_list_of_points_is_complete(lab, name):
+def interrupt(lab, operation, fault, point):
+    # On a busy machine, Docker may miss a short time limit before it is made to hang.
+    for patience in (4, 15, 60) if fault == "hang" else (120,):
+        prepare(lab, operation)
+        passed, result = lab.rig.sabotage(
+            operation.module, {**operation.args, "docker_timeout": patience}, fault, point
+        )
+        if point in passed:
+            break
+    assert point in passed, result
+    assert (result is None) == (fault == "kill")
+    if result and result.get("failed"):
+        assert re.search("does not answer|space left|room", result["msg"], re.IGNORECASE), result["msg"]
+    if fault == "drop" and "etcd" in point:
+        assert not result.get("failed"), "a transaction whose reply was lost is to be recognised"
+
+
+def survive(lab, name, fault, point):
     operation = OPERATIONS[name]
-    prepare(lab, operation)
-    outcome = sabotage(lab, operation.module, operation.args, "kill", None)
-    assert outcome["passed"] == 2 * operation.writes and outcome["result"]["changed"]
+    interrupt(lab, operation, fault, point)
+    if fault == "kill" and operation.journalled:
+        lab.call("gpu_roster")  # As the timer would.
+        assert_sound(lab, SECOND, operation.thesis)
+    predicted = lab.call(operation.module, check_mode=True, **operation.args)
+    assert lab.call(operation.module, **operation.args)["changed"] == predicted["changed"]
+    assert_done(lab, operation)
 
 
-@pytest.mark.parametrize("second", range(6) if CHOSEN is EVERY else [3])
-def test_a_recovery_that_is_killed_is_recovered(lab, second):
-    change = OPERATIONS["change"]
-    prepare(lab, change)
-    for point in (6, second):
-        assert sabotage(lab, change.module, change.args, "kill", point)["result"] is None
-    assert lab.call("gpu_container", name="me")["container"]["version"] == 1
-    assert assert_sound(lab, change.thesis) == ["me"]
+@pytest.mark.parametrize(("name", "fault", "point"), CRITICAL)
+def test_a_fault_around_the_swap_of_the_disks(lab, name, fault, point):
+    survive(lab, name, fault, point)
 
 
-@pytest.mark.parametrize("point", [5, 6])
-def test_etcd_wiped_in_the_middle_of_a_handover_loses_nothing(lab, point):
-    change = OPERATIONS["change"]
-    prepare(lab, change)
-    sabotage(lab, change.module, change.args, "kill", point)
-    lab.etcdctl("del --prefix /gpulab/")
-    result = lab.call("gpu_roster", containers=[{**ME, "gpus": 3}], volumes=[{"name": "data"}])
-    assert result["containers"][0]["docker_name"] == "me-1" and result["volumes"][0]["changes"] == []
-    assert assert_sound(lab, change.thesis) == ["me"]
+@pytest.mark.parametrize(("name", "fault"), list(product(OPERATIONS, FAULTS)) if EVERYTHING else SAMPLE)
+def test_an_interrupted_operation_is_completed_by_the_next_run(lab, subtests, name, fault):
+    points = [point for point in points_of(lab.rig, name) if re.match(FAULTS[fault], point)]
+    assert points
+    for point in points if EVERYTHING else [random.Random(name).choice(points)]:
+        with subtests.test(point):
+            survive(lab, name, fault, point)
 
 
-def test_removing_the_container_that_has_the_disk_is_reported_and_no_empty_one_starts(lab):
-    change = OPERATIONS["change"]
-    prepare(lab, change)
-    sabotage(lab, change.module, change.args, "kill", 6)
-    lab.rig.run("docker rm me-1")
-    assert "LOST" in lab.refused("gpu_container", name="me")
-    assert lab.in_docker() == {"me-0": "exited"}
+@pytest.mark.parametrize("name", OPERATIONS if EVERYTHING else ["change"])
+def test_a_recovery_that_is_killed_is_recovered(lab, subtests, name):
+    """After a kill at one request, the next runs are killed ever later, until one gets through."""
+    operation, chance = OPERATIONS[name], random.Random(name)
+    points = [point for point in points_of(lab.rig, name) if point.startswith("after ")]
+    for point in points if EVERYTHING else ["after docker stop #1", "after docker start #1"]:
+        with subtests.test(point):
+            interrupt(lab, operation, "kill", point)
+            for later in count(chance.randint(1, 3)):
+                if lab.rig.sabotage("gpu_roster", {}, "kill", later)[1]:
+                    break
+            lab.call(operation.module, **operation.args)
+            assert_done(lab, operation)
 
 
-def test_files_written_to_the_emptied_container_are_set_aside_and_survive_a_wipe(lab):
-    change = OPERATIONS["change"]
-    prepare(lab, change)
-    sabotage(lab, change.module, change.args, "kill", 6)
-    lab.rig.run("docker start me-0; docker exec me-0 sh -c 'echo notes > /notes'")
-    lab.container("me")
-    lab.etcdctl("del --prefix /gpulab/")
-    lab.call("gpu_roster", containers=[{**ME, "gpus": 3}])
-    (aside,) = lab.in_docker().keys() - {"me-1"}
-    assert lab.rig.out(f"docker cp {aside}:/notes - | tar xO") == "notes"
-    assert lab.sh("me-1", "cat /thesis") == change.thesis
+@pytest.mark.parametrize(
+    ("broken", "complaint"),
+    [
+        ({"_engine.handover.has_the_disk": False}, "the thesis is lost"),
+        ({"_engine.handover.commit": None}, "me differs from its record"),
+    ],
+    ids=["it takes the wrong container for the empty one", "it never commits"],
+)
+def test_the_suite_catches_a_recovery_that_is_broken_on_purpose(lab, broken, complaint):
+    interrupt(lab, OPERATIONS["change"], "kill", "before docker start #1")
+    lab.rig.module("gpu_roster", {}, broken=broken)
+    with pytest.raises(AssertionError, match=complaint):
+        assert_sound(lab, SECOND)
