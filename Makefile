@@ -49,5 +49,5 @@ test-faults: setup ## Run every fault at every step, where `make test` runs a se
 test-vm: setup ## Run every scenario that uses a virtual machine (needs root)
 	@$(AS_ROOT) tools/scenarios $(VM_SCENARIOS)
 
-bench: setup ## Time the fleet view at 10 and 100 hosts (needs root)
-	@$(AS_ROOT) .venv/bin/python tests/benchmarks/fleet_view.py
+bench: setup ## Measure our speed and the peers' in one run, or only the parts in ARGS (needs root)
+	@$(AS_ROOT) .venv/bin/python -m tests.benchmarks $(ARGS)
