@@ -58,6 +58,14 @@ options:
   gpu_ids:
     description: A list of exact cards by UUID, in place of O(gpus).
     type: raw
+  rdma:
+    description:
+      - SR-IOV virtual functions (VFs) for RDMA, which appear as C(rdma0), C(rdma1), ... The role C(gpulab.core.sriov)
+        makes them.
+      - V(true) (shown as V(auto)) gives one VF of each physical function (PF) nearest to the container's cards. With
+        all of the host's cards that is every PF, and with none it is one VF.
+      - A number up to 16 gives exactly that many. V(false), the default of a new container, gives none.
+    type: raw
   volumes:
     description: A list of mounts, such as V(data:/root/data) for a volume and V(/nfs/sets:/sets:ro) for a host path.
     type: raw
@@ -155,6 +163,10 @@ container:
     owner: {description: As the option., type: str}
     image: {description: As the option., type: str}
     gpus: {description: "The cards that it holds, each with uuid, index and model.", type: list, elements: dict}
+    vfs:
+      description: The VFs that it holds, each with interface, pci_address, pf, address, mac and rdma_device.
+      type: list
+      elements: dict
     ports: {description: Host ports by container port., type: dict, sample: {22/tcp: 40000}}
     volumes: {description: As the option., type: list, elements: str}
     cpus: {description: The limit or null., type: float}

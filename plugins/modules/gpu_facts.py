@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: gpu_facts
-short_description: Gather a host's GPUs and ports, and who holds them
+short_description: Gather a host's GPUs, ports and VFs, and who holds them
 description:
   - A host with no NVIDIA driver has no cards. A reading that a card does not support is null.
 version_added: 1.0.0
@@ -64,7 +64,33 @@ ansible_facts:
           description: The host ports in use, each with port, protocol, and if it is ours container and container_port.
           type: list
           elements: dict
-        vfs: {description: SR-IOV functions under our management. None are yet., type: list, elements: dict}
+        pfs:
+          description: The network cards that the role C(gpulab.core.sriov) manages.
+          type: list
+          elements: dict
+          contains:
+            name: {description: As declared., type: str}
+            pci_address: {description: Where it is plugged in., type: str}
+            numa_node: {description: The nearest memory., type: int}
+            carrier: {description: Whether it has a link., type: bool}
+            links: {description: "The distance to each GPU by UUID, as nvidia-smi topo -m spells it.", type: dict}
+            vfs: {description: How many virtual functions it has., type: int}
+            free_vfs: {description: How many of them can be handed out., type: int}
+        vfs:
+          description: Their virtual functions, also those that are in a container.
+          type: list
+          elements: dict
+          contains:
+            pci_address: {description: What we know it by., type: str}
+            pf: {description: The name of its card., type: str}
+            number: {description: Its number on that card., type: int}
+            address: {description: The IP address that its holder gets., type: str}
+            mac: {description: Its MAC address., type: str}
+            rdma_device: {description: The name of its RDMA device in a container or null., type: str}
+            name: {description: Its own name on the host., type: str}
+            host_interface: {description: Its name on the host now. Null while it is away., type: str}
+            container: {description: Its holder or null., type: str}
+            free: {description: Whether it can be handed out., type: bool}
 """
 
 from ..module_utils._ansible.inspecting import facts

@@ -20,7 +20,7 @@ from .run import Run
 
 # Keys, the owner and what protects the disk stay as they are today: a rollback must not bring back a revoked key.
 _ROLLED_BACK = (
-    *("image", "command", "env", "secret_env", "gpus", "gpu_model", "gpu_ids"),
+    *("image", "command", "env", "secret_env", "gpus", "gpu_model", "gpu_ids", "rdma"),
     *("volumes", "ports", "cpus", "memory", "shm_size"),
 )
 

@@ -181,7 +181,8 @@ def _create(
     targets = {mount.target for mount in (*declared, *version.spec.mounts)}
     carried = [mount for mount in (source.volumes if source else step.carried) if mount.target not in targets]
     label = Label(record.name, record.uid, intent)
-    config = container_config(label, image, step.secrets, carried, login.directory, run.host.gpus, run.engine)
+    host = run.host
+    config = container_config(label, image, step.secrets, carried, login.directory, host.gpus, run.engine, host.fabric)
     return run.docker.create(docker_name(record.name, version.number), config)
 
 

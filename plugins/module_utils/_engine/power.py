@@ -12,6 +12,7 @@ from .._model.errors import LabError
 from .._model.host import DockerContainer
 from .._model.records import ContainerRecord, Interlude
 from .._model.spec import PAUSED, STARTED, STOPPED
+from .._system.fabric import grant
 from .._system.layers import is_mounted
 from .._system.leftovers import scrub
 from .disks import room_to_start
@@ -69,6 +70,8 @@ def _start(run: Run, container: DockerContainer) -> None:
     reachable = container.label and run.engine.storage in ("overlay2", "containerd")
     if reachable:
         scrub(run.layer(container).upper)
+    if container.label and container.label.intent.target.vfs:
+        grant(container.id, container.label.name, container.label.intent.target.vfs)
     with room_to_start(run, container) if reachable else nullcontext():
         run.docker.do("start", container)
     if not container.label:

@@ -17,6 +17,7 @@ from .._system import nvml, sockets, toolkit
 from .._system.config import Config
 from .._system.docker_engine import Docker
 from .._system.etcd import Etcd
+from .._system.fabric import read_fabric
 from .._system.fleet_store import FleetStore
 from .._system.layers import Layer, layer_of, layers_root
 from .._system.logins import Login
@@ -64,10 +65,11 @@ class Run:
         """Read etcd and the host, and bring the records in line with what is so."""
         stored = self.store.load()
         self.fleet.load()
+        gpus = with_service(with_lost_cards(nvml.read_gpus(), stored), stored.host)
         self.host = Host(
             name=self.config.host,
             engine=self.engine,
-            gpus=with_service(with_lost_cards(nvml.read_gpus(), stored), stored.host),
+            gpus=gpus,
             containers=self.docker.containers(),
             docker_volumes=self.docker.volumes(),
             stored_volumes=self.storage.volumes(),
@@ -75,6 +77,7 @@ class Run:
             port_range=range(self.config.first_port, self.config.last_port + 1),
             has_toolkit=toolkit.is_installed(self.engine),
             free_space=self.storage.free_space(),
+            fabric=read_fabric(gpus),
         )
         self._check_identity(stored)
         ledger, notes = reconcile(stored, self.host)

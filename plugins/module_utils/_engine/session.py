@@ -10,6 +10,7 @@ from .._system.config import Config
 from .._system.lock import host_lock
 from .arrivals import settle_arrivals
 from .departures import settle_departures
+from .fabric import repair_vfs, settle_grants
 from .recovery import foresee_recovery, recover
 from .run import Run
 
@@ -21,6 +22,7 @@ def changing(config: Config, check_mode: bool = False, patience: float = 3600) -
         run = reading(config)
         settle_departures(run)
         foresee_recovery(run)
+        _settle_fabric(run)
         yield run
         return
     with host_lock(patience):
@@ -29,10 +31,17 @@ def changing(config: Config, check_mode: bool = False, patience: float = 3600) -
         settle_departures(run)
         recover(run)
         settle_arrivals(run)
+        _settle_fabric(run)
         try:
             yield run
         finally:
             progress.report("")
+            settle_grants(run)
+
+
+def _settle_fabric(run: Run) -> None:
+    settle_grants(run)
+    repair_vfs(run)
 
 
 def reading(config: Config) -> Run:

@@ -15,6 +15,7 @@ from .._plan.volumes import users_of, volume_drift
 from .._system.logins import Login
 from .._system.storage import Snapshot
 from .._system.trees import space_used
+from .fabric_views import container_vfs, fabric_view
 from .inquiry import disk_usage, login_is_stale, volume_usage
 from .run import Run
 
@@ -40,6 +41,7 @@ def container_view(run: Run, name: str, record: ContainerRecord | None) -> dict[
         "owner": spec.owner or None,
         "image": spec.image,
         "gpus": gpus,
+        "vfs": container_vfs(() if record.state == STOPPED else version.vfs, run.host.fabric),
         "ports": dict(version.ports),
         "volumes": list(spec.volumes),
         "cpus": spec.cpus or None,
@@ -131,7 +133,7 @@ def host_view(run: Run) -> dict[str, Any]:
         "driver_error": run.host.gpus.fault or None,
         "gpus": [_card_view(run, card, holdings) for card in run.host.gpus.cards],
         "ports": sorted(ports, key=lambda port: (port["port"], port["protocol"])),
-        "vfs": [],
+        **fabric_view(run.host.fabric, holdings),
     }
 
 

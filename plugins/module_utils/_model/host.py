@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
+from .fabric import Fabric
 from .mounts import Mount
 from .records import Label, VolumeRecord
 from .spec import STOPPED
@@ -160,6 +161,7 @@ class Host:
     port_range: range = range(40000, 50000)
     has_toolkit: bool = True
     free_space: int | None = None  # Under Docker's root.
+    fabric: Fabric = Fabric()
 
     def container_named(self, name: str) -> DockerContainer | None:
         return next((container for container in self.containers.values() if container.name == name), None)

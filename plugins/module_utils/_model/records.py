@@ -32,10 +32,15 @@ class Version:
     gpus: tuple[str, ...] = ()
     ports: dict[str, int] = field(default_factory=dict)
     reclaim: Reclaim | None = None
+    vfs: tuple[str, ...] = ()  # PCI addresses, in the order rdma0, rdma1, ...
+
+    @property
+    def device_claims(self) -> frozenset[str]:
+        return frozenset([*map(gpu_claim, self.gpus), *map(vf_claim, self.vfs)])
 
     def claims(self, state: str) -> frozenset[str]:
-        cards = self.gpus if state in (STARTED, PAUSED) else ()
-        return frozenset([*map(gpu_claim, cards), *map(port_claim, host_sockets(self.ports))])
+        devices = self.device_claims if state in (STARTED, PAUSED) else ()
+        return frozenset([*devices, *map(port_claim, host_sockets(self.ports))])
 
     @classmethod
     def load(cls, stored: dict[str, Any]) -> Version:
@@ -209,6 +214,10 @@ def docker_name(name: str, number: int) -> str:
 
 def gpu_claim(uuid: str) -> str:
     return f"gpu/{uuid}"
+
+
+def vf_claim(pci_address: str) -> str:
+    return f"vf/{pci_address}"
 
 
 def port_claim(socket: str) -> str:

@@ -7,6 +7,7 @@ from enum import Enum
 from typing import Any
 
 from . import values
+from .fabric import parse_rdma
 from .mounts import Mount, parse_mount, parse_mounts
 from .ports import SSH, Port, parse_port, parse_ports
 from .sizes import parse_size, show_limit
@@ -21,7 +22,7 @@ class Effect(Enum):
     """What a change of an option takes."""
 
     REBUILD = "a new version"
-    RESOLVED = "a new version, if it resolves to another image, other cards or other ports"
+    RESOLVED = "a new version, if it resolves to another image, other cards, other VFs or other ports"
     LIVE = "no restart"
 
 
@@ -42,6 +43,7 @@ class ContainerSpec:
     gpus: int | str = option(0, values.parse_gpus, Effect.RESOLVED)
     gpu_model: str = option("", values.parse_text, Effect.RESOLVED)
     gpu_ids: tuple[str, ...] = option((), values.parse_gpu_ids, Effect.RESOLVED)
+    rdma: int | str = option(0, parse_rdma, Effect.RESOLVED)
     volumes: tuple[str, ...] = option((), parse_mounts, Effect.REBUILD)
     ports: tuple[str, ...] = option((), parse_ports, Effect.RESOLVED)
     cpus: float = option(0.0, values.parse_cpus)

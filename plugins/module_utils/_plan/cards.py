@@ -9,7 +9,7 @@ from .._model.host import Card, Host
 from .._model.records import gpu_claim
 from .._model.spec import STOPPED
 from .._model.values import ALL
-from . import scheduler
+from . import scheduler, vfs
 from .holdings import Holdings
 from .wishes import Wish
 
@@ -43,6 +43,8 @@ def _choose(wish: Wish, host: Host, holdings: Holdings, own: tuple[str, ...]) ->
     available = [card for card in suitable if not takers.get(card.uuid)]
     if wish.spec.gpus == ALL or wish.spec.gpu_ids:
         chosen = tuple(available) if len(available) == count else None
+    elif wish.spec.rdma:
+        chosen = vfs.choose_cards(count, available, own, wish, host, holdings)
     else:
         chosen = scheduler.choose(count, available, own)
     if chosen:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from .._model.host import Host
-from .._model.records import ContainerRecord, Ledger, gpu_claim, port_claim
+from .._model.records import ContainerRecord, Ledger, gpu_claim, port_claim, vf_claim
 from .._model.spec import STOPPED
 
 
@@ -51,6 +51,9 @@ class Holdings:
             for process in card.processes or ():
                 if not holder or process.docker_id not in ("", holder.docker_id):
                     outsiders.setdefault(claim, []).append(Outsider(f"process {process.pid}", process.docker_id))
+        for vf in host.fabric.vfs:
+            if vf.is_astray:
+                outsiders[vf_claim(vf.pci_address)] = [Outsider("another network namespace or driver")]
         return cls(holders, outsiders, frozenset(dormant))
 
     def taken_by(self, claim: str, name: str, docker_id: str = "") -> str:

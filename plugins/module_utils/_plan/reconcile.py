@@ -120,7 +120,7 @@ def _without_double_booking(
                 for inside, number in version.ports.items()
                 if port_claim(host_socket(inside, number)) not in clashes
             }
-            state = STOPPED if clashes & set(map(gpu_claim, version.gpus)) and record.state != ABSENT else record.state
+            state = STOPPED if clashes & version.device_claims and record.state != ABSENT else record.state
             settled[record.name] = replace(record, state=state, current=replace(version, ports=ports))
         for claim in settled[record.name].claims:
             holders.setdefault(claim, record.name)

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from .._model.host import PCI_LINKS, Card
 
 _NVLINK = 1000  # One NVLink outweighs any sum of PCI paths.
 
-# Larger is better: weakest link, total link quality, fewer NUMA nodes, quality of what stays free.
-Rank = tuple[int, int, int, int]
+# Larger is better: weakest link, total link quality, fewer NUMA nodes, quality of what stays free, nearer NICs.
+Rank = tuple[int, ...]
+Nearness = Callable[[Sequence[Card]], tuple[int, ...]]
 
 
 def link_quality(link: str | None) -> int:
@@ -18,7 +19,7 @@ def link_quality(link: str | None) -> int:
     return PCI_LINKS.index(link) + 1 if link in PCI_LINKS else 0
 
 
-def choose(count: int, available: Sequence[Card], held: Collection[str] = ()) -> tuple[Card, ...] | None:
+def choose(count: int, available: Sequence[Card], held: Collection[str] = (), nearness: Nearness | None = None) -> tuple[Card, ...] | None:
     """The best `count` cards of one model, or None if no model has that many.
 
     `available` includes the cards already held. Those stay, and a shrink keeps the best subset of them.
@@ -32,16 +33,17 @@ def choose(count: int, available: Sequence[Card], held: Collection[str] = ()) ->
             continue
         own = [position for position, card in enumerate(pool) if card.uuid in held]
         if len(own) >= count:
-            rank, picked = _search(pool, [], own, count)
+            rank, picked = _search(pool, [], own, count, nearness)
         else:
-            rank, picked = _search(pool, own, [position for position in range(len(pool)) if position not in own], count)
+            others = [position for position in range(len(pool)) if position not in own]
+            rank, picked = _search(pool, own, others, count, nearness)
         key = (min(len(own), count), rank)
         if best is None or key > best[0]:
             best = (key, tuple(pool[position] for position in sorted(picked)))
     return best[1] if best else None
 
 
-def _search(pool: list[Card], fixed: list[int], candidates: list[int], count: int) -> tuple[Rank, list[int]]:
+def _search(pool: list[Card], fixed: list[int], candidates: list[int], count: int, nearness: Nearness | None) -> tuple[Rank, list[int]]:
     """Every subset, scored as it grows, dropping a branch once its weakest link cannot win."""
     quality = [[0 if a is b else link_quality(a.links.get(b.uuid)) for b in pool] for a in pool]
     degree = [sum(row) for row in quality]
@@ -54,7 +56,9 @@ def _search(pool: list[Card], fixed: list[int], candidates: list[int], count: in
         if len(chosen) == count:
             span = len({pool[position].numa_node for position in chosen})
             # The free cards lose every link that touches the subset.
-            rank = (weakest, total, -span, total - degrees)
+            rank: Rank = (weakest, total, -span, total - degrees)
+            if nearness and rank >= best[0][: len(rank)]:
+                rank += nearness([pool[position] for position in chosen])
             if rank > best[0]:
                 best = (rank, list(chosen))
             return

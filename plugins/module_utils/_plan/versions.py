@@ -18,6 +18,7 @@ from .holdings import Holdings
 from .ports import ports_for
 from .reclaim import reclaim_for
 from .steps import ContainerStep
+from .vfs import environment_has_shifted, vfs_for
 from .wishes import Wish
 
 UNDECLARED_REMEDY = "declare it with the state that you want"
@@ -43,11 +44,13 @@ def plan_container(
         or current.spec.needs_rebuild_for(spec)
         or (image_id, ports) != (current.image_id, current.ports)
         or _secrets_differ(wish)
-        or (starts and nodes_have_shifted(wish, host))
+        or (starts and (nodes_have_shifted(wish, host) or environment_has_shifted(wish, host)))
     )
     reclaim = reclaim_for(wish)
     cards = () if reclaim else cards_for(wish, host, holdings, rebuild or entry.restart)
     rebuild = rebuild or bool(current and cards != current.gpus)
+    vfs = vfs_for(wish, host, holdings, cards, rebuild or entry.restart)
+    rebuild = rebuild or bool(current and vfs != current.vfs)
     restarts = wish.live and wish.state != STOPPED and (rebuild or entry.restart)
 
     if rebuild or starts:
@@ -62,7 +65,7 @@ def plan_container(
     warnings = guards.check_size(wish.name, spec.disk_size, spec.quota, usage, findings.disk_quota_fault)
     warnings += card_warnings(wish, host, cards) + (guards.covered_volumes(wish) if rebuild else [])
 
-    version = Version(_number(wish, rebuild), spec, image_id, cards, ports, reclaim)
+    version = Version(_number(wish, rebuild), spec, image_id, cards, ports, reclaim, vfs)
     changes = _changes(wish, version, host, findings)
     record = replace(wish.record or ContainerRecord(wish.name, uid=""), state=wish.state, current=version)
     intent = _intent(wish, version, disk, changes, host) if rebuild else None
@@ -138,6 +141,7 @@ def _changes(wish: Wish, version: Version, host: Host, findings: Findings) -> tu
         ("secret_env", _secrets_differ(wish)),
         ("image", version.image_id != current.image_id),
         ("gpus", version.gpus != current.gpus),
+        ("rdma", version.vfs != current.vfs),
         ("ports", version.ports != current.ports),
     ):
         changes += [name] if differs and name not in named else []

@@ -6,12 +6,14 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from .._model.fabric import Fabric
 from .._model.host import DockerContainer, Engine, Gpus, Image
 from .._model.mounts import LOGIN_DIRECTORY, Mount
 from .._model.records import Label
 from .._model.spec import ContainerSpec
 from .docker_documents import RECORD_LABEL
 from .documents import encode
+from .fabric import docker_settings
 from .toolkit import gpu_settings
 
 RESTART_POLICY = {"Name": "unless-stopped"}
@@ -27,13 +29,14 @@ def container_config(
     login_directory: Path,
     gpus: Gpus,
     engine: Engine,
+    fabric: Fabric,
 ) -> dict[str, Any]:
     """`carried` are the Docker volumes that the previous version had without declaring them."""
     version = label.intent.target
     spec = version.spec
     adopted = spec.adopted_settings.get("Config", {})
     devices, visible = gpu_settings(version.gpus, gpus, engine)
-    env = {**spec.env, **secrets, "NVIDIA_VISIBLE_DEVICES": visible}
+    env = {**fabric.environment(version.vfs), **spec.env, **secrets, "NVIDIA_VISIBLE_DEVICES": visible}
     mounts = [*spec.mounts, *carried]
     user = adopted.get("User") or image.user
     argv = [*adopted.get("Entrypoint", image.entrypoint), *spec.command] if spec.command else list(_STAY_UP)
@@ -54,6 +57,7 @@ def container_config(
         "HostConfig": {
             **spec.adopted_settings.get("HostConfig", {}),
             **devices,
+            **docker_settings(version.vfs, fabric, spec.adopted_settings.get("HostConfig", {})),
             **limits(spec, engine),
             "Init": True,  # So that a stop does not wait out its timeout.
             "RestartPolicy": RESTART_POLICY,
