@@ -72,6 +72,14 @@ def running_containers() -> tuple[str, ...]:
     return tuple(sorted(min(entry["Names"] or [entry["Id"]], key=len).lstrip("/") for entry in listed))
 
 
+def networks() -> list[dict[str, Any]]:
+    return list(_call("GET", "/networks"))
+
+
+def runtimes() -> list[str]:
+    return list(_call("GET", "/info")["Runtimes"])
+
+
 def observe() -> Daemon:
     unit = systemd.show(
         SERVICE, *"LoadState ActiveState UnitFileState InvocationID ExecStart Environment EnvironmentFiles".split()
