@@ -22,6 +22,11 @@
             name: gpulab.core.gpu_host
             tasks_from: preflight
 
+        - name: Check for sriov
+          ansible.builtin.import_role:
+            name: gpulab.core.sriov
+            tasks_from: preflight
+
     - name: Examine the etcd cluster, which takes every host of the run
       when:
         - etcd_external_endpoints | default([]) | length == 0
@@ -57,7 +62,11 @@
         quiet: true
       any_errors_fatal: true
       vars:
-        checks: ["{{ docker_xfs_preflight }}", "{{ nvidia_container_toolkit_preflight }}", "{{ gpu_host_preflight }}"]
+        checks:
+          - "{{ docker_xfs_preflight }}"
+          - "{{ nvidia_container_toolkit_preflight }}"
+          - "{{ gpu_host_preflight }}"
+          - "{{ {'problems': []} if sriov_preflight is skipped else sriov_preflight }}"
         # A check that could not run at all, for want of SSH, sudo or Python, has only a message.
         not_run: "{{ checks | rejectattr('problems', 'defined') | map(attribute='msg') }}"
         problems: "{{ checks | map(attribute='problems', default=[]) }}"

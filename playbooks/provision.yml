@@ -11,3 +11,4 @@
     - gpulab.core.nvidia_container_toolkit
     - gpulab.core.etcd
     - gpulab.core.gpu_host
+    - gpulab.core.sriov

@@ -44,7 +44,9 @@ def at_home(vf: Vf, patience: float = PATIENCE) -> Iterator[None]:
                 yield
                 return
             if lease and lease.is_live:
-                raise InUse(f"the VF {vf.pci_address} is in the Docker container {lease.docker_id[:12]}. Stop that one.")
+                raise InUse(
+                    f"the VF {vf.pci_address} is in the Docker container {lease.docker_id[:12]}. Stop that one."
+                )
             if lease and time.monotonic() - fetched > _FETCH_EVERY:
                 with suppress(LabError):  # The namespace may end by itself meanwhile.
                     fetch(vf, _path_of(lease.namespace))
@@ -83,7 +85,9 @@ def fetch(vf: Vf, namespace: str) -> None:
     for link in tools.links(namespace=namespace):
         if link.get("address") == vf.mac:  # Without NET_ADMIN, a container cannot change it.
             name = link["ifname"]
-            tools.ip([f"link set dev {name} down", f"link set dev {name} netns {os.getpid()} name {vf.name}"], namespace)
+            tools.ip(
+                [f"link set dev {name} down", f"link set dev {name} netns {os.getpid()} name {vf.name}"], namespace
+            )
     if vf.pf.has_hardware_verbs and not sysfs.rdma_device(vf.pci_address):
         with tools.named_namespace(os.getpid()) as host:
             tools.run("rdma", "dev", "set", vf.verbs_name, "netns", host, namespace=namespace)

@@ -1,4 +1,4 @@
-"""Which start of which container a VF was last lent to. One file for each VF, so nothing grows, and none after a boot."""
+"""Which start of which container a VF was last lent to. One file for each VF, so nothing grows."""
 
 from __future__ import annotations
 

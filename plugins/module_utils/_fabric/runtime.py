@@ -58,7 +58,9 @@ def extend(config: dict[str, Any], bundle: str, vfs: Sequence[Vf]) -> None:
 def attach(arguments: Sequence[str]) -> None:
     """The createRuntime hook. The container's mounts are made, and it has not changed its root yet."""
     state = json.load(sys.stdin)
-    attaching.attach(layout.granted_to(state["id"]), state["id"], state["pid"], f"/proc/{state['pid']}/root{arguments[0]}")
+    attaching.attach(
+        layout.granted_to(state["id"]), state["id"], state["pid"], f"/proc/{state['pid']}/root{arguments[0]}"
+    )
 
 
 def restore(arguments: Sequence[str]) -> None:

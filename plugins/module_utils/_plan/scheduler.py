@@ -19,7 +19,9 @@ def link_quality(link: str | None) -> int:
     return PCI_LINKS.index(link) + 1 if link in PCI_LINKS else 0
 
 
-def choose(count: int, available: Sequence[Card], held: Collection[str] = (), nearness: Nearness | None = None) -> tuple[Card, ...] | None:
+def choose(
+    count: int, available: Sequence[Card], held: Collection[str] = (), nearness: Nearness | None = None
+) -> tuple[Card, ...] | None:
     """The best `count` cards of one model, or None if no model has that many.
 
     `available` includes the cards already held. Those stay, and a shrink keeps the best subset of them.
@@ -43,7 +45,9 @@ def choose(count: int, available: Sequence[Card], held: Collection[str] = (), ne
     return best[1] if best else None
 
 
-def _search(pool: list[Card], fixed: list[int], candidates: list[int], count: int, nearness: Nearness | None) -> tuple[Rank, list[int]]:
+def _search(
+    pool: list[Card], fixed: list[int], candidates: list[int], count: int, nearness: Nearness | None
+) -> tuple[Rank, list[int]]:
     """Every subset, scored as it grows, dropping a branch once its weakest link cannot win."""
     quality = [[0 if a is b else link_quality(a.links.get(b.uuid)) for b in pool] for a in pool]
     degree = [sum(row) for row in quality]

@@ -126,7 +126,9 @@ def _contradictions(pf: Declared) -> list[str]:
     first, last = pf.addresses
     problems = []
     if not pf.subnet.network_address < first <= last < pf.subnet.broadcast_address:
-        problems.append(f"addresses {_shown(pf)} are not host addresses of the subnet {pf.subnet}. Correct one of them.")
+        problems.append(
+            f"addresses {_shown(pf)} are not host addresses of the subnet {pf.subnet}. Correct one of them."
+        )
     elif int(last) - int(first) + 1 < pf.vfs:
         problems.append(f"addresses {_shown(pf)} are too few for {pf.vfs} VFs. Widen the range, or lower vfs.")
     if pf.gateway and (pf.gateway not in pf.subnet or pf.covers(pf.gateway)):

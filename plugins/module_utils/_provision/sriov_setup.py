@@ -70,7 +70,9 @@ def locate(item: Declared, host: str, report: Report) -> Pf | None:
         report.refuse(f"sriov_pfs names {item.name}, which {fault} on {host}. {remedy}")
         return None
     if item.vfs > limit:
-        report.refuse(f"{item.name} offers {limit} VFs, and vfs is {item.vfs}. Lower it, or raise the firmware's limit.")
+        report.refuse(
+            f"{item.name} offers {limit} VFs, and vfs is {item.vfs}. Lower it, or raise the firmware's limit."
+        )
     if sysfs.read(f"{interface}/type") != "1":
         report.refuse(f"{item.name} is not in Ethernet mode. RoCE needs that; switch the port's link type.")
     kernel = os.uname().release
@@ -159,7 +161,9 @@ def _is_set_up(pf: Pf) -> bool:
 
 
 def _render(pfs: Sequence[Pf], netns_mode: str) -> str:
-    return daemon_config.render({"format": layout.FORMAT, "netns_mode": netns_mode, "pfs": [pf._asdict() for pf in pfs]})
+    return daemon_config.render(
+        {"format": layout.FORMAT, "netns_mode": netns_mode, "pfs": [pf._asdict() for pf in pfs]}
+    )
 
 
 def _needs_registering(daemon: Daemon, report: Report) -> bool:
