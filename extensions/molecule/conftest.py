@@ -9,6 +9,8 @@ import pytest
 from shared.gpu_lab import Lab
 from shared.rig import CHECKOUT, DEFAULT_RIG, Rig
 
+pytest.register_assert_rewrite("shared.vm_fabric")
+
 
 @pytest.fixture(scope="session")
 def rig() -> Rig:

@@ -31,6 +31,7 @@ def _parser() -> argparse.ArgumentParser:
     up.add_argument("--topology", metavar="FILE", type=Path, help="`nvidia-smi topo -m` output (default: a DGX-1)")
     up.add_argument("--bare", action="store_true", help="leave the guests unprovisioned")
     up.add_argument("--suite", choices=SUITES, help=f"the Debian release (default: {lifecycle.DEFAULT_SUITE})")
+    up.add_argument("--sriov", action="store_true", help="give a new rig's guests two SR-IOV network cards")
     action("exec", "run a command as root on a guest", on_host=True).add_argument("command", nargs=argparse.REMAINDER)
     stop = action("stop", "shut a guest down and keep its disks", on_host=True)
     stop.add_argument("--kill", action="store_true", help="cut its power")
@@ -53,7 +54,12 @@ def main() -> None:
         if not 1 <= options.hosts <= MAX_HOSTS:
             parser.error(f"--hosts must be from 1 to {MAX_HOSTS}")
         lifecycle.up(
-            options.directory, hosts=options.hosts, topology=options.topology, bare=options.bare, suite=options.suite
+            options.directory,
+            hosts=options.hosts,
+            topology=options.topology,
+            bare=options.bare,
+            suite=options.suite,
+            with_sriov=options.sriov,
         )
     elif options.action == "down":
         lifecycle.down(options.directory)

@@ -13,7 +13,7 @@ from tests.rig.topology import DEFAULT_TOPOLOGY, read_matrix
 from tests.sandbox import controller, network
 from tests.sandbox.layout import DOWNLOADS_URL, Host, Sandbox, state_of
 
-from . import disk, power, root
+from . import disk, power, root, sriov
 
 DEFAULT_SUITE = "trixie"
 ROLE_VARIABLES = {"docker_xfs_device": "/dev/vdb"}
@@ -33,7 +33,7 @@ def existing(directory: Path) -> Sandbox:
     return rig
 
 
-def up(directory: Path, *, hosts: int, topology: Path | None, bare: bool, suite: str | None) -> None:
+def up(directory: Path, *, hosts: int, topology: Path | None, bare: bool, suite: str | None, with_sriov: bool) -> None:
     read_matrix(topology or DEFAULT_TOPOLOGY)
     with locked(state_of(directory).name):
         rig = find(directory)
@@ -42,6 +42,10 @@ def up(directory: Path, *, hosts: int, topology: Path | None, bare: bool, suite:
             directory.mkdir(parents=True, exist_ok=True)
             rig = Sandbox.create(directory, suite or DEFAULT_SUITE)
             run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-C", "vm", "-f", rig.ssh_key)
+            if with_sriov:
+                sriov.mark(rig).touch()
+        elif with_sriov and not sriov.mark(rig).exists():
+            raise RigError(f"{directory} has no SR-IOV cards. Take it down before asking for them.")
         elif suite not in (None, rig.suite):
             raise RigError(f"{directory} runs {rig.suite}. Take it down before asking for {suite}.")
         (rig.state / "is-vm").touch()
@@ -95,7 +99,7 @@ def sync(rig: Sandbox) -> None:
 def _prepare(rig: Sandbox) -> tuple[Path, Path]:
     """Build whatever is not cached yet, and return the root for new guests and the test images."""
     with ThreadPoolExecutor() as pool:
-        base = pool.submit(root.guest_root, rig.suite)
+        base = pool.submit(sriov.guest_root if sriov.mark(rig).exists() else root.guest_root, rig.suite)
         archives = pool.submit(images.image_archives, DOWNLOADS_URL)
         power.install_qemu()
         downloads.publish(rig.state / "downloads", rig.suite)

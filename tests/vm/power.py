@@ -15,7 +15,7 @@ from tests.rig.shell import RigError, run, say, wait_until
 from tests.sandbox import controller, network
 from tests.sandbox.layout import Host
 
-from . import disk
+from . import disk, sriov
 
 BOOT_SECONDS = 900
 NICENESS = -5
@@ -70,7 +70,8 @@ def _command_line(host: Host) -> list[str]:
     ]
     for image in (disk.system_disk(host), disk.spare_disk(host)):
         options.append(("-drive", f"file={image},if=virtio,format=raw,cache=unsafe,discard=unmap"))
-    return [QEMU, "-nodefaults", "-no-user-config", *(word for option in options for word in option)]
+    command = [QEMU, "-nodefaults", "-no-user-config", *(word for option in options for word in option)]
+    return sriov.with_cards(command) if sriov.mark(host.sandbox).exists() else command
 
 
 def _ssh(host: Host, *options: str) -> list[str]:
