@@ -42,7 +42,7 @@ def prepare(runc_arguments: Sequence[str]) -> None:
         config = json.load(stream)
     extend(config, bundle, layout.granted_to(runc_arguments[-1]))
     with open(path, "wb") as stream:
-        stream.write(json.dumps(config).encode())
+        stream.write(json.dumps(config, separators=(",", ":")).encode())
 
 
 def extend(config: dict[str, Any], bundle: str, vfs: Sequence[Vf]) -> None:
