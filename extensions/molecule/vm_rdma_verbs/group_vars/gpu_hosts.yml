@@ -1,8 +1,7 @@
 ---
 # Both cards are on one hub and in one subnet, where a VF could answer for another.
 sriov_pfs:
-  - &card
-    name: eth1
+  - name: eth1
     vfs: 3
     subnet: 10.71.0.0/24
     addresses: 10.71.0.16-10.71.0.31
@@ -10,9 +9,14 @@ sriov_pfs:
     gateway: 10.71.0.1
     routes: [10.72.0.0/16]
     soft_roce: true
-  - <<: *card
-    name: eth2
+  - name: eth2
+    vfs: 3
+    subnet: 10.71.0.0/24
     addresses: 10.71.0.32-10.71.0.47
+    mtu: 2000
+    gateway: 10.71.0.1
+    routes: [10.72.0.0/16]
+    soft_roce: true
 
 lab_defaults:
   image: gpulab-test/busybox
