@@ -19,9 +19,14 @@ ROLE_PACKAGES = """
 """.split()
 
 
-def guest_root(suite: str) -> Path:
+def guest_packages(suite: str) -> list[str]:
     packages = [*SERVER_PACKAGES, *MACHINE_PACKAGES, *ROLE_PACKAGES]
     if suite == "sid":
         packages += ["mount", "passwd"]  # There, nothing else depends on them.
+    return packages
+
+
+def guest_root(suite: str) -> Path:
+    packages = guest_packages(suite)
     script = (GUEST_FILES / "prepare.sh").read_text()
     return extended_root("guest", suite, packages, script=script, extra=[KERNEL, *packages])

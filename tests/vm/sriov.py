@@ -6,7 +6,6 @@ from pathlib import Path
 
 from tests.rig.roots import extended_root
 from tests.sandbox.layout import Sandbox
-from tests.sandbox.root import SERVER_PACKAGES
 
 from . import root
 
@@ -28,7 +27,7 @@ def mark(rig: Sandbox) -> Path:
 
 
 def guest_root(suite: str) -> Path:
-    packages = [*SERVER_PACKAGES, *root.MACHINE_PACKAGES, *root.ROLE_PACKAGES, *VERBS_PACKAGES]
+    packages = [*root.guest_packages(suite), *VERBS_PACKAGES]
     script = (root.GUEST_FILES / "prepare.sh").read_text() + TRIM
     return extended_root("guest-sriov", suite, packages, script=script, extra=[KERNEL, *packages])
 
