@@ -7,7 +7,7 @@ import json
 import zlib
 from pathlib import Path
 
-_PACKAGES = ("_model", "_plan", "_system", "_engine", "_cli")
+_PACKAGES = ("_model", "_plan", "_fabric", "_system", "_engine", "_cli")
 
 
 def host_code() -> str:
