@@ -9,7 +9,6 @@ from .._engine import session
 from .._engine.overview import overview
 from .._engine.placing import decide, survey
 from .._model.fleet_roster import parse_fleet
-from .._model.spec import thaw
 from .._plan.placement import Room
 from .._system.etcd import Etcd
 from .._system.fleet_store import FleetStore
@@ -38,7 +37,7 @@ def fleet_survey(module: LabModule) -> Result:
 def fleet_place(module: LabModule) -> Result:
     options, config = module.options, module.config
     fleet = parse_fleet(options["fleet_containers"], options["fleet_volumes"], options["defaults"])
-    rooms = [Room(**thaw(room)) for room in options["rooms"]]
+    rooms = [Room.parse(room) for room in options["rooms"]]
     store = FleetStore(Etcd(config), config.host)
     assignment, placed = decide(store, fleet, rooms, options["hosts"], writes=not module.check_mode)
     result = {"changed": bool(placed), "placed": placed, "placement": {**asdict(assignment), "decided_by": config.host}}

@@ -11,15 +11,18 @@ from dataclasses import replace
 from pathlib import Path
 
 from .._engine import session
+from .._fabric import layout
 from .._model.errors import LabError
-from .._model.host import Findings
+from .._model.host import Findings, Gpus
 from .._model.sizes import show_size
 from .._model.times import show_age, stamp
 from .._plan.drift import drift_of
+from .._plan.vf_faults import vf_faults
 from .._system import nvml, toolkit
 from .._system.config import Config
 from .._system.docker_engine import Docker
 from .._system.etcd import Etcd
+from .._system.fabric import read_fabric
 from .._system.fleet_store import FLEET, FleetStore
 from .._system.layers import layers_root
 from .._system.quotas import Quotas
@@ -86,6 +89,20 @@ def _quotas(config: Config) -> Verdicts:
         )
 
 
+def _vfs(config: Config) -> Verdicts:
+    declared = {pf.name: len(pf.macs) for pf in layout.read_layout().pfs}
+    if not declared:
+        yield True, "none are declared, so no container can have rdma here"
+        return
+    docker, fabric = Docker(config.docker_host), read_fabric(Gpus())
+    faults = list(vf_faults(fabric, declared, docker.containers(), layout.read_grants()))
+    if layout.RUNTIME not in docker.engine().runtimes:
+        faults.append(f"Docker lacks the runtime {layout.RUNTIME}, so no container with rdma starts. {_PROVISION}")
+    in_use = sum(bool(vf.lent_to) for vf in fabric.vfs)
+    healthy = f"{len(fabric.vfs)} on {', '.join(declared)}, {in_use} in containers"
+    yield from [(False, fault) for fault in faults] or [(True, healthy)]
+
+
 def _etcd(config: Config) -> Verdicts:
     Etcd(config)
     for endpoint in config.etcd_endpoints:
@@ -147,6 +164,7 @@ _CHECKS: dict[str, Callable[[Config], Verdicts]] = {
     "toolkit": _toolkit,
     "docker": _docker,
     "quotas": _quotas,
+    "vfs": _vfs,
     "etcd": _etcd,
     "certificates": _certificates,
     "containers": _containers,

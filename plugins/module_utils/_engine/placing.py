@@ -13,6 +13,7 @@ from .._model.roster import Roster
 from .._model.spec import ABSENT, ContainerSpec
 from .._plan.holdings import Holdings
 from .._plan.placement import Assignment, Room, place
+from .._plan.rehearsal import Wiring
 from .._plan.steps import ContainerStep
 from .._system.fleet_store import FleetStore
 from .._system.paths import mount_fault
@@ -46,6 +47,7 @@ def survey(run: Run, own: Roster, fleet: FleetRoster) -> Room:
         sockets=tuple(claim.removeprefix(port_claim("")) for claim in claims if claim.startswith(port_claim(""))),
         load=len(records),
         unfit={name: why for name, spec in specs.items() if name not in bound and (why := _unfit(run, spec))},
+        wiring=Wiring.of(host, holdings) if host.fabric.vfs and any(spec.rdma for spec in specs.values()) else None,
     )
 
 

@@ -135,6 +135,7 @@ class Engine:
     has_cdi: bool = False
     cpus: int = 1
     memory: int = 0
+    runtimes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ BLANK, HANDOVER, COPY = "blank", "handover", "copy"
 
 @dataclass(frozen=True)
 class Reclaim:
-    """Why a version has no cards although its spec asks for some."""
+    """Why a version has no cards and no VFs although its spec asks for some."""
 
     reason: str
     time: str

@@ -1,4 +1,4 @@
-"""Who has which card and port, at one point of a plan."""
+"""Who has which card, port and VF, at one point of a plan."""
 
 from __future__ import annotations
 

@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from .._model.entries import ContainerEntry
 from .._model.errors import LabError
 from .._model.fleet import Placement
 from .._model.fleet_roster import FleetRoster
 from .._model.ports import host_socket
-from .._model.spec import ABSENT, STOPPED, ContainerSpec
+from .._model.spec import ABSENT, STOPPED, ContainerSpec, thaw
 from .._model.values import ALL
+from .rehearsal import Wiring, check_vfs
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,11 @@ class Room:
     sockets: tuple[str, ...] = ()  # Host ports that are taken.
     load: int = 0  # How many containers it will have.
     unfit: dict[str, str] = field(default_factory=dict)  # Why an entry cannot run here, apart from cards and ports.
+    wiring: Wiring | None = None  # Only if it has VFs, and an entry of the fleet asks for some.
+
+    @classmethod
+    def parse(cls, stored: dict[str, Any]) -> Room:
+        return cls(**{**thaw(stored), "wiring": stored["wiring"] and Wiring.load(stored["wiring"])})
 
 
 @dataclass
@@ -71,6 +78,8 @@ class _Placer:
         self.pins, self.hosts = fleet.pins, hosts
         self.shared = {entry.name for entry in fleet.roster.volumes}
         self.rooms = {room.host: room for room in sorted(rooms, key=lambda room: room.host)}
+        self.entries = fleet.roster.containers
+        self.newcomers: dict[str, set[str]] = {room.host: set() for room in rooms}
         self.result = Assignment()
 
     def hosts_with(self, volume: str) -> list[str]:
@@ -142,7 +151,8 @@ class _Placer:
                 reasons.append(f"{room.host} {error}")
         if not options:
             asked = ", ".join(map(_describe, group))
-            raise LabError(f"No host has room for {asked}: {'; '.join(reasons)}. Ask for less, or free some cards.")
+            wanted = "cards or VFs" if any(_spec(entry).rdma for entry in group) else "cards"
+            raise LabError(f"No host has room for {asked}: {'; '.join(reasons)}. Ask for less, or free some {wanted}.")
 
         def rank(option: tuple[Room, Room]) -> tuple[bool, int, int]:
             before, after = option
@@ -153,6 +163,7 @@ class _Placer:
         best = min(options, key=rank)[1]
         self.bind(group, best.host)
         self.rooms[best.host] = best
+        self.newcomers[best.host].update(entry.name for entry in group)
 
     def _after(self, group: Sequence[ContainerEntry], room: Room) -> Room:
         """Raises LabError with the rest of a sentence about the host."""
@@ -175,6 +186,8 @@ class _Placer:
             sockets |= named
             taken = _cards(spec, room, list(room.cards) if entry.state == STOPPED else free)
             free = free if entry.state == STOPPED else [uuid for uuid in free if uuid not in taken]
+        names = self.newcomers[room.host] | {entry.name for entry in group}
+        check_vfs([entry for entry in self.entries if entry.name in names], room.wiring)
         return replace(room, free=tuple(free), sockets=tuple(sockets), load=room.load + len(group))
 
 
@@ -208,4 +221,5 @@ def _size(entry: ContainerEntry) -> int:
 
 def _describe(entry: ContainerEntry) -> str:
     spec = _spec(entry)
-    return f"{entry.name} (gpus: {spec.gpus}{f', gpu_model: {spec.gpu_model}' if spec.gpu_model else ''})"
+    more = "".join(f", {name}: {getattr(spec, name)}" for name in ("gpu_model", "rdma") if getattr(spec, name))
+    return f"{entry.name} (gpus: {spec.gpus}{more})"

@@ -18,7 +18,7 @@ from .holdings import Holdings
 from .ports import ports_for
 from .reclaim import reclaim_for
 from .steps import ContainerStep
-from .vfs import environment_has_shifted, vfs_for
+from .vfs import adopted_overrides, environment_has_shifted, vfs_for
 from .wishes import Wish
 
 UNDECLARED_REMEDY = "declare it with the state that you want"
@@ -49,7 +49,7 @@ def plan_container(
     reclaim = reclaim_for(wish)
     cards = () if reclaim else cards_for(wish, host, holdings, rebuild or entry.restart)
     rebuild = rebuild or bool(current and cards != current.gpus)
-    vfs = vfs_for(wish, host, holdings, cards, rebuild or entry.restart)
+    vfs = () if reclaim else vfs_for(wish, host, holdings, cards, rebuild or entry.restart)
     rebuild = rebuild or bool(current and vfs != current.vfs)
     restarts = wish.live and wish.state != STOPPED and (rebuild or entry.restart)
 
@@ -64,6 +64,7 @@ def plan_container(
     usage = findings.disks.get(wish.name) if disk == HANDOVER else None
     warnings = guards.check_size(wish.name, spec.disk_size, spec.quota, usage, findings.disk_quota_fault)
     warnings += card_warnings(wish, host, cards) + (guards.covered_volumes(wish) if rebuild else [])
+    warnings += adopted_overrides(wish, host, vfs) if rebuild else []
 
     version = Version(_number(wish, rebuild), spec, image_id, cards, ports, reclaim, vfs)
     changes = _changes(wish, version, host, findings)

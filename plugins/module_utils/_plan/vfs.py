@@ -24,7 +24,7 @@ def vfs_for(wish: Wish, host: Host, holdings: Holdings, cards: tuple[str, ...], 
     current = wish.current
     own = current.vfs if current else ()
     same_wish = current and (current.spec.rdma, current.gpus) == (wish.spec.rdma, cards)
-    if same_wish and (wish.state == STOPPED or (wish.holds_cards and wish.live and not restarts)):
+    if same_wish and (wish.state == STOPPED or (own and wish.holds_cards and wish.live and not restarts)):
         return own
     if not host.fabric.vfs:
         remedy = (
@@ -75,6 +75,16 @@ def environment_has_shifted(wish: Wish, host: Host) -> bool:
     declared = wish.spec.env.keys() | wish.secrets.keys()
     wanted = host.fabric.environment(wish.current.vfs)
     return any(wish.source.env.get(name) != value for name, value in wanted.items() if name not in declared)
+
+
+def adopted_overrides(wish: Wish, host: Host, vfs: tuple[str, ...]) -> list[str]:
+    """Variables that came with an adopted container name the devices that it had then, and nobody declared them."""
+    adopted = wish.spec.adopted_options.get("env", {})
+    return [
+        f"{wish.name} keeps {name}={adopted[name]} from its adoption, but its VFs need {value}. Declare env without it."
+        for name, value in host.fabric.environment(vfs).items()
+        if name in adopted and wish.spec.env.get(name) == adopted[name] != value
+    ]
 
 
 def _in_service(host: Host) -> list[PhysicalFunction]:

@@ -28,6 +28,7 @@ def parse_engine(info: dict[str, Any]) -> Engine:
         has_cdi=bool(info.get("CDISpecDirs")),
         cpus=info["NCPU"],
         memory=info["MemTotal"],
+        runtimes=tuple(info.get("Runtimes") or ()),
     )
 
 

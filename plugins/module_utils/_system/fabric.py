@@ -13,6 +13,7 @@ from .._model.fabric import Fabric, PhysicalFunction, VirtualFunction, pci_link
 from .._model.host import Card, Gpus
 from .files import write_document
 
+_RESTORE_PATIENCE = 10  # Every run on the host would wait this long for a VF that never comes home.
 _writing = threading.Lock()  # New containers start side by side. The host's lock keeps other runs out.
 
 
@@ -35,7 +36,7 @@ def write_grants(grants: Mapping[str, Grant]) -> None:
 def restore(pci_address: str) -> None:
     for vf in layout.read_layout().vfs():
         if vf.pci_address == pci_address:
-            homing.restore(vf)
+            homing.restore(vf, _RESTORE_PATIENCE)
 
 
 def docker_settings(vfs: Sequence[str], fabric: Fabric, adopted: Mapping[str, Any]) -> dict[str, Any]:

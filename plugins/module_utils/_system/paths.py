@@ -12,6 +12,7 @@ _GUARDED = (
     "/var/run/docker.sock",
     "/run/containerd",
     "/run/docker",
+    "/run/gpulab-rdma",
     "/var/lib/containerd",
     "/var/lib/gpulab-etcd",
     "/var/backups/gpulab-etcd",
