@@ -9,7 +9,7 @@ import pytest
 from shared.gpu_lab import Lab
 from shared.rig import CHECKOUT, DEFAULT_RIG, Rig
 
-pytest.register_assert_rewrite("shared.vm_fabric")
+pytest.register_assert_rewrite("shared.vm_fabric", "shared.vm_fabric_lab")
 
 
 @pytest.fixture(scope="session")

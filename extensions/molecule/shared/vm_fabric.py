@@ -7,88 +7,12 @@ from __future__ import annotations
 
 import json
 import re
-import shlex
-from typing import Any
 
-import yaml
+from .vm_fabric_lab import API, Lab
 
-from .rig import Rig
-
-API = "curl -sS --fail-with-body --unix-socket /run/docker.sock http://localhost"
 FABRIC_FILE = "/etc/gpulab/fabric.json"
-CLAIMS = "/gpulab/v1/hosts/lab1/state/claims/"
 PINGS, PING_BYTES = 10, 1800  # Too large for a standard frame.
 ROUNDS = 50
-
-
-class Lab:
-    def __init__(self, rig: Rig) -> None:
-        self.rig = rig
-        self.containers: dict[str, Any] = {item["name"]: item for item in self.call("gpu_container_info")["containers"]}
-        self.variables = yaml.safe_load((rig.dir / "group_vars/gpu_hosts.yml").read_text())
-        self.vfs: list[dict[str, Any]] = self.facts()["vfs"]
-
-    def call(self, module: str, **options: Any) -> dict[str, Any]:
-        result = self.rig.module(module, options)
-        assert not result.get("failed"), result
-        return result
-
-    def facts(self) -> dict[str, Any]:
-        return dict(self.call("gpu_facts")["ansible_facts"]["gpulab"])
-
-    def change(self, name: str, **options: Any) -> dict[str, Any]:
-        self.containers[name] = self.call("gpu_container", name=name, **options)["container"]
-        return dict(self.containers[name])
-
-    def api(self, name: str, action: str) -> str:
-        """The shell command for a call to Docker. Under emulation, curl starts much sooner than Docker's client."""
-        method = "GET" if action == "json" else "POST"
-        return f"{API}/containers/{self.containers[name]['docker_name']}/{action} -X {method}"
-
-    def inspect(self, name: str) -> dict[str, Any]:
-        return dict(json.loads(self.rig.out(self.api(name, "json"))))
-
-    def inside(self, name: str, script: str) -> str:
-        """The shell command that runs a script in a container."""
-        return f"docker exec {self.containers[name]['docker_name']} sh -ec {shlex.quote(script)}"
-
-    def claims(self) -> dict[str, str]:
-        lines = self.rig.out(f"gpulab-etcdctl get --prefix {CLAIMS}").splitlines()
-        return {key.removeprefix(CLAIMS): json.loads(value)["container"] for key, value in zip(lines[::2], lines[1::2])}
-
-    def assert_was_ready(self, name: str) -> None:
-        """By what the container's first command saw, which it serves on its published port."""
-        container = self.containers[name]
-        fetch = f"curl -fs --max-time 60 http://{self.rig.addresses['lab1']}:{container['ports']['8080/tcp']}/"
-        seen = self.rig.wait_for(lambda: self.rig.out(fetch, check=False), f"the port of {name}")
-        assert container["vfs"]
-        assert set(re.findall(r"rdma\d+", seen)) == {vf["interface"] for vf in container["vfs"]}
-        for table, vf in enumerate(container["vfs"], start=100):
-            device, address = vf["interface"], vf["address"]
-            for expected in (
-                rf"{device}\s+inet {address}/24",
-                rf"{device}: <.*LOWER_UP.*> mtu 2000 .* link/ether {vf['mac']}",
-                rf"from {address} lookup {table}",
-                rf"default via 10.71.0.1 dev {device}\s+table {table}",
-                rf"10.72.0.0/16 via 10.71.0.1 dev {device}",
-            ):
-                assert re.search(expected, seen), f"{expected} is not in\n{seen}"
-        assert re.search(r"^default via 172\.17\.0\.1 dev eth0\s*$", seen, re.MULTILINE), seen
-
-    def at_home(self) -> set[str]:
-        """The VFs that are on the host under their own name and MAC, down, and with no address."""
-        links = {link["ifname"]: link for link in json.loads(self.rig.out("ip -json address"))}
-        return {
-            vf["pci_address"]
-            for vf in self.vfs
-            if (link := links.get(vf["name"]))
-            and (link["address"], link["addr_info"], "UP" in link["flags"]) == (vf["mac"], [], False)
-        }
-
-    def wait_until_only_away(self, *names: str) -> None:
-        away = {vf["pci_address"] for name in names for vf in self.containers[name]["vfs"]}
-        expected = {vf["pci_address"] for vf in self.vfs} - away
-        self.rig.wait_for(lambda: self.at_home() == expected, "the VFs to come home")
 
 
 class FabricTests:
@@ -108,6 +32,9 @@ class FabricTests:
         assert [(pf["name"], pf["vfs"], pf["free_vfs"]) for pf in facts["pfs"]] == [("eth1", 3, 1), ("eth2", 3, 2)]
         assert all(pf["links"].keys() == {gpu["uuid"] for gpu in facts["gpus"]} for pf in facts["pfs"])
         lab.wait_until_only_away("alice", "bob")
+
+    def test_a_second_run_of_the_role_changes_nothing(self, lab: Lab) -> None:
+        assert lab.call("provision_sriov", host="lab1", pfs=lab.variables["sriov_pfs"])["changes"] == []
 
     def test_the_role_refuses_a_new_count_for_held_vfs_and_a_card_without_sriov(self, lab: Lab) -> None:
         first, second = lab.variables["sriov_pfs"]
@@ -145,6 +72,11 @@ class FabricTests:
         net_admin, ipc_lock = 1 << 12, 1 << 14
         assert int(capabilities, 16) & (net_admin | ipc_lock) == ipc_lock
         assert (memlock, interfaces) == ("unlimited", "=rdma0,rdma1")
+
+    def test_a_saved_image_has_none_of_the_fabrics_variables(self, lab: Lab) -> None:
+        lab.call("gpu_image", container="bob", name="saved:1")
+        assert "NCCL_SOCKET_IFNAME==rdma0,rdma1" in lab.inspect("bob")["Config"]["Env"]
+        assert not re.search("NCCL|GLOO|rdma", lab.rig.out(f"{API}/images/saved:1/json"))
 
     def test_traffic_uses_the_vf_of_its_source_address(self, lab: Lab) -> None:
         pids = [lab.inspect(name)["State"]["Pid"] for name in ("alice", "bob")]
@@ -223,7 +155,9 @@ class FabricTests:
             "address add 10.71.0.99/24 dev dev17\nlink set dev17 mtu 1400 up\n"
         )
         lab.rig.run("ip -batch -", stdin=plant)
-        assert lab.call("gpu_roster")["changed"]
+        fault = f"{lab.vfs[1]['pci_address']} of eth1 is on the host as dev17, .* Run gpulab sample"
+        assert re.search(f"^FAULT +vfs +the VF {fault}", lab.rig.out("gpulab doctor", check=False), re.MULTILINE)
+        lab.rig.run("gpulab sample")
         assert len(lab.at_home()) == 6
 
         # This time nothing but the hook repairs it.
@@ -241,3 +175,18 @@ class FabricTests:
         lab.call("provision_sriov", host="lab1", pfs=[{**first, "vfs": 2}, {**second, "vfs": 0}])
         assert [vf["address"] for vf in lab.change("all", rdma=2)["vfs"]] == ["10.71.0.16", "10.71.0.17"]
         lab.assert_was_ready("all")
+
+    def test_vfs_reach_each_other_only_within_their_vlan(self, lab: Lab) -> None:
+        """The PFs are joined by a hub, so nothing but the tag can keep their VFs apart."""
+        first, second = lab.variables["sriov_pfs"]
+        pair = [{"name": "left", "rdma": 1}, {"name": "right", "rdma": 1}]
+        answered = []
+        for vlan in (7, 8):
+            lab.call("gpu_roster", undeclared="remove")
+            pfs = [{**first, "vfs": 1, "vlan": 7}, {**second, "vfs": 1, "vlan": vlan}]
+            lab.call("provision_sriov", host="lab1", pfs=pfs)
+            made = lab.call("gpu_roster", containers=pair, defaults={"image": "gpulab-test/busybox"})["containers"]
+            lab.containers = {item["name"]: item for item in made}
+            ping = f"ping -q -c 5 -W 10 {lab.containers['right']['vfs'][0]['address']} || true"
+            answered.append(int(re.findall(r"(\d+) packets received", lab.rig.out(lab.inside("left", ping)))[0]) > 0)
+        assert answered == [True, False]

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import pytest
 from shared.rig import Rig
-from shared.vm_fabric import FabricTests, Lab
+from shared.vm_fabric import FabricTests
+from shared.vm_fabric_lab import Lab
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import pytest
 from shared.rig import Rig
-from shared.vm_fabric import FabricTests, Lab
+from shared.vm_fabric import FabricTests
+from shared.vm_fabric_lab import Lab
 
 LIBRARIES = "/guest/lib/x86_64-linux-gnu"
 GUEST_PROGRAM = f"{LIBRARIES}/ld-linux-x86-64.so.2 --library-path {LIBRARIES}:{LIBRARIES}/libibverbs /guest/bin"
