@@ -2,7 +2,7 @@
 # The same container on each host. With all the GPUs, it gets one VF of every PF.
 lab_containers:
   - name: trainer
-    image: nvcr.io/nvidia/pytorch:25.06-py3
+    image: pytorch/pytorch:2.7.1-cuda12.8-cudnn9-devel
     gpus: all
     rdma: true
     ssh_keys:
