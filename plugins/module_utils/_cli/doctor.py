@@ -94,7 +94,7 @@ def _vfs(config: Config) -> Verdicts:
     if not declared:
         yield True, "none are declared, so no container can have rdma here"
         return
-    docker, fabric = Docker(config.docker_host), read_fabric(Gpus())
+    docker, fabric = Docker(config), read_fabric(Gpus())
     faults = list(vf_faults(fabric, declared, docker.containers(), layout.read_grants()))
     if layout.RUNTIME not in docker.engine().runtimes:
         faults.append(f"Docker lacks the runtime {layout.RUNTIME}, so no container with rdma starts. {_PROVISION}")

@@ -25,8 +25,11 @@ def read_fabric(gpus: Gpus) -> Fabric:
 def grant(docker_id: str, name: str, vfs: Sequence[str]) -> None:
     """Let this Docker container attach the VFs, and no other."""
     with _writing:
-        others = {key: item for key, item in layout.read_grants().items() if not set(item.vfs) & set(vfs)}
-        write_grants({**others, docker_id: Grant(name, list(vfs))})
+        found = layout.read_grants()
+        wanted = {key: item for key, item in found.items() if not set(item.vfs) & set(vfs)}
+        wanted[docker_id] = Grant(name, list(vfs))
+        if wanted != found:  # An undo must be able to start the previous version on a disk that is full.
+            write_grants(wanted)
 
 
 def write_grants(grants: Mapping[str, Grant]) -> None:
