@@ -103,7 +103,7 @@ attributes:
   check_mode:
     description: Predicts what a real run does, and writes nothing.
     support: partial
-    details: Only the test of O(creates) is run.
+    details: Only the checks are run.
   diff_mode:
     description: Shows what changes, and whether that restarts a container.
     support: none
