@@ -44,7 +44,7 @@ scenarios: setup ## Run the default Molecule scenarios, or SCENARIOS="NAME ..." 
 	@$(AS_ROOT) tools/scenarios $(SCENARIOS)
 
 test-faults: setup ## Run every fault at every step, where `make test` runs a seeded sample (needs root)
-	@$(AS_ROOT) env GPULAB_FAULTS=all tools/scenarios faults
+	@$(AS_ROOT) env GPULAB_FAULTS=all tools/scenarios faults vm_faults
 
 test-vm: setup ## Run every scenario that uses a virtual machine (needs root)
 	@$(AS_ROOT) tools/scenarios $(VM_SCENARIOS)

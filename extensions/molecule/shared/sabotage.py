@@ -54,4 +54,7 @@ def sabotaged(rig):
         rig.run(f"mkdir -p {HOME} && cat > {HOME}/{path.name}", stdin=path.read_text())
     command = [str(rig.program), "exec", str(rig.dir), "lab1", *PYTHON.split(), f"{HOME}/agent.py"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as agent:
-        yield SabotagedRig(agent)
+        try:
+            yield SabotagedRig(agent)
+        finally:
+            agent.kill()  # Its host may be gone.

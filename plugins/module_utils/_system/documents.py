@@ -9,6 +9,8 @@ from typing import Any
 from .._model.errors import LabError, check_format
 from .._model.records import FORMAT
 
+DAMAGE = (AttributeError, KeyError, TypeError, ValueError)  # What loading a document of the wrong shape raises.
+
 
 def encode(record: Any) -> bytes:
     body = record if isinstance(record, dict) else asdict(record)

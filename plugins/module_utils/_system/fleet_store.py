@@ -10,7 +10,7 @@ from .._model.errors import LabError
 from .._model.fleet import Member, Placement, Reading
 from .._model.records import ContainerRecord
 from .._plan.caps import allowance_of, check_allowance
-from .documents import decode, encode
+from .documents import DAMAGE, decode, encode
 from .etcd import Etcd, Item
 from .store import ROOT, Condition, parse_ledger
 
@@ -126,5 +126,5 @@ def _parse_all(items: Mapping[str, Item], prefix: str, load: Callable[[dict[str,
 def _parse(key: str, item: Item, load: Callable[[dict[str, Any]], T]) -> T:
     try:
         return load(decode(item.value, f"The etcd key {key}"))
-    except (KeyError, TypeError, ValueError) as error:
+    except DAMAGE as error:
         raise LabError(f"The etcd key {key} is damaged ({error!r}). Delete it, and run again.") from error

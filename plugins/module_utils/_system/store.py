@@ -11,7 +11,7 @@ from typing import Any
 from .._model.errors import LabError, Unavailable
 from .._model.records import ContainerRecord, Event, HostRecord, Ledger, Version, VolumeRecord
 from .._model.spec import thaw
-from .documents import decode, encode
+from .documents import DAMAGE, decode, encode
 from .etcd import MAX_OPERATIONS, Etcd, Item
 
 ROOT = "/gpulab/v1/"
@@ -38,7 +38,7 @@ def parse_ledger(items: Mapping[str, Item], prefix: str) -> Ledger:
                 containers[name] = ContainerRecord.load(decode(item.value, f"The etcd key {prefix}{key}"))
             elif kind == "volumes":
                 volumes[name] = VolumeRecord.load(decode(item.value, f"The etcd key {prefix}{key}"))
-        except (KeyError, TypeError) as error:
+        except DAMAGE as error:
             raise LabError(
                 f"The etcd key {prefix}{key} is damaged ({error!r}). Delete it, and the next run rebuilds it."
             ) from error

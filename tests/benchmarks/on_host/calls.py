@@ -21,7 +21,7 @@ def timed(command):
     return time.perf_counter() - began
 
 
-def module(name, **arguments):
+def module(name, /, **arguments):
     """Its result, with the `seconds` that it took and the `megabytes` of its peak resident memory."""
     command = [*PYTHON.split(), "-m", f"ansible_collections.gpulab.core.plugins.modules.{name}"]
     began = time.perf_counter()

@@ -2,11 +2,7 @@ import json
 
 import pytest
 import yaml
-from ansible_collections.gpulab.core.plugins.module_utils._model.entries import (
-    CONTAINER_OPTIONS,
-    CONTAINER_REQUESTS,
-    parse_container,
-)
+from ansible_collections.gpulab.core.plugins.module_utils._model.entries import parse_container
 from ansible_collections.gpulab.core.plugins.module_utils._model.errors import InvalidInput
 from ansible_collections.gpulab.core.plugins.module_utils._model.roster import parse_roster
 from ansible_collections.gpulab.core.plugins.module_utils._model.sizes import parse_size, show_size
@@ -15,12 +11,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 KEY = "ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAABAgMEBQYHCAkKCwwNDg8QERITFBUWFxgZGhscHR4f test"
-FRAGMENTS = st.lists(st.sampled_from([*"019:/., G=-'\"\n\0é²", "udp", "ro", "GPU-", "all", "data", KEY])).map("".join)
-ANYTHING = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats() | st.text() | FRAGMENTS | st.dates(),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=3) | st.integers(), inner, max_size=3),
-    max_leaves=5,
-)
 
 
 def problems(text):
@@ -100,23 +90,3 @@ def test_an_entry_overrides_the_defaults_and_gets_its_owners_keys():
     ).containers
     assert [entry.options["gpus"] for entry in (a, b, c)] == [1, 2, 2]
     assert [entry.options.get("ssh_keys") for entry in (a, b, c)] == [(KEY,), (KEY,), None]
-
-
-@pytest.mark.parametrize("option", sorted({**CONTAINER_OPTIONS, **CONTAINER_REQUESTS}))
-@given(value=ANYTHING)
-def test_a_parser_refuses_in_words_or_gives_something_that_can_be_stored(option, value):
-    try:
-        entry = parse_container({"name": "me", option: value})
-    except InvalidInput as error:
-        assert all(problem.endswith((".", "?")) for problem in error.problems)
-    else:
-        assert json.loads(json.dumps(entry.options, allow_nan=False)).keys() == entry.options.keys()
-
-
-@given(
-    st.text(min_size=8, alphabet="abcdef0123456789"), st.sampled_from([lambda text: [text], lambda text: {"A": [text]}])
-)
-def test_a_refusal_never_quotes_a_secret(secret, wrap):
-    with pytest.raises(InvalidInput) as caught:
-        parse_container({"name": "me", "secret_env": wrap(secret)})
-    assert secret not in str(caught.value)

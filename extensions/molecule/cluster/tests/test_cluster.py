@@ -8,6 +8,7 @@ from typing import Any
 
 import pytest
 from shared.rig import PlaybookResult, Rig
+from shared.sabotage import sabotaged
 
 ROLE = Path(__file__).parents[1] / "etcd.yml"
 MEMBERS = ["lab1", "lab2", "lab3"]
@@ -132,6 +133,31 @@ def test_changes_work_while_the_hosts_own_member_is_down(rig: Rig) -> None:
     assert len(cards(container(rig, "lab1", name="a", gpus=2))) == 2
     assert len(cards(container(rig, "lab4", name="a", gpus=2))) == 2
     rig.run("systemctl start gpulab-etcd")
+
+
+def test_a_change_that_loses_the_quorum_halfway_is_finished_when_it_is_back(rig: Rig) -> None:
+    """The run is killed once the disks are swapped, and the next one finds two of the three members down."""
+    on_member(rig, "lab1", "get /test/guarded")
+    rig.run("docker exec $(docker ps -q) sh -c 'echo thesis > /thesis'")
+    with sabotaged(rig) as agent:
+        assert agent.sabotage("gpu_container", {"name": "a", "gpus": 1}, "kill", "after docker start #1")[1] is None
+    new = running(rig, "lab1")
+    for host in MEMBERS[1:]:
+        rig.run("systemctl stop gpulab-etcd", host)
+
+    refused = rig.module("gpu_container", {"name": "a", "gpus": 1})
+
+    assert refused["failed"] and "etcd does not answer" in refused["msg"]
+    assert running(rig, "lab1") == new
+    for host in MEMBERS[1:]:
+        rig.run("systemctl start --no-block gpulab-etcd", host)
+    for host in MEMBERS:
+        on_member(rig, host, "get /test/guarded")
+    finished = container(rig, "lab1", name="a", gpus=1)
+    assert [finished["docker_name"]] == new == rig.out("docker ps -a --format '{{.Names}}'").split()
+    assert rig.out(f"docker exec {new[0]} cat /thesis") == "thesis"
+    claims = etcdctl(rig, "get --keys-only --prefix /gpulab/v1/hosts/lab1/state/claims/gpu/").split()
+    assert {claim.rpartition("/")[2] for claim in claims} == cards(finished)
 
 
 def test_renewal_waits_for_an_unreachable_member_then_restarts_one_at_a_time(rig: Rig) -> None:

@@ -26,7 +26,7 @@ FILE_EVENTS = ("os.rename", "os.mkdir", "os.remove", "os.rmdir", "os.link", "os.
 
 def file_effect(event, details):
     if event == "ctypes.dlsym":
-        return {"renameat2": "exchange", "syncfs": "sync"}.get(details[1])
+        return {"renameat2": "exchange", "syncfs": "sync", "quotactl": "quota"}.get(details[1])
     if event == "subprocess.Popen":
         return "remove-tree" if details[1][0] == "rm" else None
     if event in FILE_EVENTS or (event == "open" and details[2] & os.O_CREAT):
@@ -119,10 +119,11 @@ def main():
     sys.argv[:] = ["module"]
     for name in ("docker", "etcd3gw", "pynvml"):
         importlib.import_module(f"{PLUGINS}.module_utils._system.libraries").library(name)
+    for name in ("declaring", "inspecting", "keeping"):
+        importlib.import_module(f"{PLUGINS}.module_utils._ansible.{name}")
     while line := sys.stdin.readline():
         job = json.loads(line)
         if "module" in job:
-            importlib.import_module(f"{PLUGINS}.modules.{job['module']}")
             if os.waitpid(fork(run_module, job), 0)[1]:
                 sys.exit("The saboteur failed.")
         else:
