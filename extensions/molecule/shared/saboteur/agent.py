@@ -64,6 +64,7 @@ def become_module(job, arguments, output, channel):
             channel.recv(1)
 
     os.setsid()
+    sys.dont_write_bytecode = True  # Or the first run would have more points than the others.
     with tempfile.TemporaryFile() as given:
         given.write(json.dumps({"ANSIBLE_MODULE_ARGS": arguments}).encode())
         given.seek(0)
