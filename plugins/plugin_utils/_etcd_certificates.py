@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ipaddress
 from datetime import datetime, timedelta, timezone
+from typing import Any
 
 try:
     from cryptography import x509
@@ -43,7 +44,7 @@ def issue(public_key: str, host: str, address: str, ca_cert: str, ca_key: str, d
         signer = serialization.load_pem_private_key(ca_key.encode(), password=None)
     except ValueError as error:
         raise LabError(f"The copy of the etcd CA that was read is damaged. {PEM_HELP}") from error
-    if not isinstance(signer, ec.EllipticCurvePrivateKey) or signer.public_key() != authority.public_key():
+    if not isinstance(signer, ec.EllipticCurvePrivateKey) or _pem(signer.public_key()) != _pem(authority.public_key()):
         raise LabError(f"The etcd CA's key that was read does not match its certificate. {PEM_HELP}")
     subject_key = serialization.load_pem_public_key(public_key.encode())
     if not isinstance(subject_key, ec.EllipticCurvePublicKey):
@@ -73,6 +74,11 @@ def is_valid(certificate: str, ca_cert: str, address: str, until: datetime) -> b
     # cryptography 42 added the first attribute and deprecated the second.
     expiry = getattr(parsed, "not_valid_after_utc", None) or parsed.not_valid_after.replace(tzinfo=timezone.utc)
     return expiry > until and ipaddress.ip_address(address) in names.get_values_for_type(x509.IPAddress)
+
+
+def _pem(public_key: Any) -> bytes:
+    """Before cryptography 41, two objects for one key are not equal."""
+    return bytes(public_key.public_bytes(serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo))
 
 
 def _name(common_name: str) -> x509.Name:
