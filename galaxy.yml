@@ -19,8 +19,11 @@ dependencies: {}
 build_ignore:
   - .*
   - "*.tar.gz"
+  - "*/.lab-ssh"
+  - "*lab-status.html"
   - Makefile
   - extensions
   - pyproject.toml
+  - requirements-*.txt
   - tests
   - tools
