@@ -5,10 +5,13 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 name: etcd_certificate
-short_description: Sign a host's public key for the etcd role
+short_description: (Internal) Sign a host's public key for the etcd role
 description:
-  - Serves the role C(gpulab.core.etcd) and is not a public interface.
+  - Serves the role P(gpulab.core.etcd#role).
+version_added: 1.0.0
 author: gpulab.core contributors (!UNKNOWN)
+extends_documentation_fragment:
+  - gpulab.core.internal
 options:
   _input:
     description: The host's public key, as PEM.

@@ -5,10 +5,13 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 name: etcd_plan
-short_description: Decide what the etcd role does on each host
+short_description: (Internal) Decide what the etcd role does on each host
 description:
-  - Serves the role C(gpulab.core.etcd) and is not a public interface.
+  - Serves the role P(gpulab.core.etcd#role).
+version_added: 1.0.0
 author: gpulab.core contributors (!UNKNOWN)
+extends_documentation_fragment:
+  - gpulab.core.internal
 options:
   _input:
     description: The result of M(gpulab.core.etcd_survey) for each host that answered.

@@ -5,11 +5,13 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 name: fleet_names
-short_description: Map the names that hosts have in etcd to those of the inventory
+short_description: (Internal) Map the names that hosts have in etcd to those of the inventory
 description:
-  - This filter only serves the role C(gpulab.core.lab) and the playbook C(gpulab.core.move).
+  - Serves the role P(gpulab.core.lab#role) and the playbook C(gpulab.core.move).
 version_added: 1.0.0
 author: gpulab.core contributors (!UNKNOWN)
+extends_documentation_fragment:
+  - gpulab.core.internal
 positional: hostvars
 options:
   _input:

@@ -6,10 +6,13 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: etcd_client
-short_description: Tell the host's modules where etcd is
+short_description: (Internal) Tell the host's modules where etcd is
 description:
-  - Serves the role C(gpulab.core.etcd) and is not a public interface.
+  - Serves the role P(gpulab.core.etcd#role).
+version_added: 1.0.0
 author: gpulab.core contributors (!UNKNOWN)
+extends_documentation_fragment:
+  - gpulab.core.internal
 options:
   endpoints:
     description: Where to look for the cluster.

@@ -6,10 +6,13 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: etcd_member
-short_description: Start, restore, join, restart or retire this host's etcd member
+short_description: (Internal) Start, restore, join, restart or retire this host's etcd member
 description:
-  - Serves the role C(gpulab.core.etcd) and is not a public interface.
+  - Serves the role P(gpulab.core.etcd#role).
+version_added: 1.0.0
 author: gpulab.core contributors (!UNKNOWN)
+extends_documentation_fragment:
+  - gpulab.core.internal
 options:
   host:
     description: This host's part of the result of P(gpulab.core.etcd_plan#filter).

@@ -6,10 +6,13 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: etcd_release
-short_description: Download an etcd release, check it and unpack its programs
+short_description: (Internal) Download an etcd release, check it and unpack its programs
 description:
-  - Serves the role C(gpulab.core.etcd) and is not a public interface.
+  - Serves the role P(gpulab.core.etcd#role).
+version_added: 1.0.0
 author: gpulab.core contributors (!UNKNOWN)
+extends_documentation_fragment:
+  - gpulab.core.internal
 options:
   url:
     description: The address of the release's archive.

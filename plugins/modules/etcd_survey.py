@@ -6,10 +6,13 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: etcd_survey
-short_description: Report what a host knows of the lab's etcd
+short_description: (Internal) Report what a host knows of the lab's etcd
 description:
-  - Serves the role C(gpulab.core.etcd) and is not a public interface.
+  - Serves the role P(gpulab.core.etcd#role).
+version_added: 1.0.0
 author: gpulab.core contributors (!UNKNOWN)
+extends_documentation_fragment:
+  - gpulab.core.internal
 options:
   configured_address:
     description: The address chosen in the inventory, if any.

@@ -6,9 +6,9 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: fleet_move
-short_description: Do one step of moving a container to another host
+short_description: (Internal) Do one step of moving a container to another host
 description:
-  - This module only serves the playbook C(gpulab.core.move). Its options may change.
+  - Serves the playbook C(gpulab.core.move).
 options:
   step:
     description: V(locate) and V(receive) run on the target, and V(send) and V(settle) on the source.
@@ -42,8 +42,9 @@ options:
 version_added: 1.0.0
 author: gpulab.core contributors (!UNKNOWN)
 extends_documentation_fragment:
+  - gpulab.core.internal
   - gpulab.core.lab
-  - gpulab.core.lab.running
+  - gpulab.core.lab.reading
 """
 
 EXAMPLES = r"""

@@ -6,9 +6,9 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: fleet_place
-short_description: Choose and record a host for each container of the fleet
+short_description: (Internal) Choose and record a host for each container of the fleet
 description:
-  - This module only serves the role C(gpulab.core.lab). Its options may change.
+  - Serves the role P(gpulab.core.lab#role).
 options:
   fleet_containers:
     description: As in M(gpulab.core.gpu_roster).
@@ -32,6 +32,7 @@ options:
 version_added: 1.0.0
 author: gpulab.core contributors (!UNKNOWN)
 extends_documentation_fragment:
+  - gpulab.core.internal
   - gpulab.core.lab
   - gpulab.core.lab.attributes
 """

@@ -6,9 +6,9 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: fleet_report
-short_description: Print the fleet and write its page
+short_description: (Internal) Print the fleet and write its page
 description:
-  - This action only serves the playbook C(gpulab.core.status), and runs on the controller. Its options may change.
+  - Serves the playbook C(gpulab.core.status), and runs on the controller.
 options:
   fleet:
     description: What M(gpulab.core.gpu_fleet_info) returned.
@@ -20,6 +20,8 @@ options:
     required: true
 version_added: 1.0.0
 author: gpulab.core contributors (!UNKNOWN)
+extends_documentation_fragment:
+  - gpulab.core.internal
 """
 
 EXAMPLES = r"""

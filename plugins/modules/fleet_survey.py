@@ -6,13 +6,14 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: fleet_survey
-short_description: Say what room a host has for containers of the fleet
+short_description: (Internal) Say what room a host has for containers of the fleet
 description:
-  - This module only serves the role C(gpulab.core.lab). Its options may change.
+  - Serves the role P(gpulab.core.lab#role).
   - Plans what is already bound to the host, changes nothing, and returns what would be left.
 version_added: 1.0.0
 author: gpulab.core contributors (!UNKNOWN)
 extends_documentation_fragment:
+  - gpulab.core.internal
   - gpulab.core.lab
   - gpulab.core.lab.reading
   - gpulab.core.lab.declaration

@@ -14,13 +14,13 @@ description:
     are, and the task fails naming it.
 options:
   placement:
-    description: Which entries of the fleet belong to which host, as the role C(lab) has had it decided.
+    description: Which entries of the fleet belong to which host, as the role P(gpulab.core.lab#role) found.
     type: dict
     default: {}
   defer_long_work:
     description:
       - If an image must be pulled, sshd set up or a disk copied, apply nothing and return that in RV(long_work).
-      - The caller can then run the task again under C(async), as the role C(lab) does.
+      - The caller can then run the task again under C(async), as the role P(gpulab.core.lab#role) does.
     type: bool
     default: false
 version_added: 1.0.0

@@ -6,9 +6,9 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: lab_report
-short_description: Write each owner's SSH files on the controller, and show who has what
+short_description: (Internal) Write each owner's SSH files on the controller, and show who has what
 description:
-  - Serves the role C(lab), and is no interface of its own. Fails if the roster has entries that were not applied.
+  - Serves the role P(gpulab.core.lab#role). Fails if the roster has entries that were not applied.
 options:
   roster:
     description: The result of M(gpulab.core.gpu_roster).
@@ -20,6 +20,8 @@ options:
     required: true
 version_added: 1.0.0
 author: gpulab.core contributors (!UNKNOWN)
+extends_documentation_fragment:
+  - gpulab.core.internal
 """
 
 EXAMPLES = r"""

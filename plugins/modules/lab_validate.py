@@ -6,7 +6,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: lab_validate
-short_description: Check a host's variables on the controller
+short_description: (Internal) Check a host's variables on the controller
 description:
   - Serves the playbook C(gpulab.core.validate).
 options:
@@ -17,6 +17,8 @@ options:
     required: true
 version_added: 1.0.0
 author: gpulab.core contributors (!UNKNOWN)
+extends_documentation_fragment:
+  - gpulab.core.internal
 """
 
 EXAMPLES = r"""

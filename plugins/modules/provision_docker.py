@@ -6,13 +6,16 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: provision_docker
-short_description: Install Docker and put its root on XFS
+short_description: (Internal) Install Docker and put its root on XFS
 description:
-  - This module only serves the role C(gpulab.core.docker_xfs). Its options may change.
+  - Serves the role P(gpulab.core.docker_xfs#role).
   - Installs Docker, or keeps the one that is there, and puts its root on XFS with reflinks and project quotas.
   - It never formats a device that holds anything, moves data or restarts Docker under running containers unless
     asked.
+version_added: 1.0.0
 author: gpulab.core contributors (!UNKNOWN)
+extends_documentation_fragment:
+  - gpulab.core.internal
 attributes:
   check_mode:
     description: Lists the changes and every unmet need, and changes nothing.

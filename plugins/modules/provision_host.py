@@ -6,12 +6,15 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: provision_host
-short_description: Prepare a host for the modules of this collection
+short_description: (Internal) Prepare a host for the modules of this collection
 description:
-  - This module only serves the role C(gpulab.core.gpu_host). Its options may change.
+  - Serves the role P(gpulab.core.gpu_host#role).
   - Puts the Python libraries of the modules in C(/opt/gpulab/venv), and writes C(/etc/gpulab/config.json).
   - Installs the command C(gpulab) and its timer.
+version_added: 1.0.0
 author: gpulab.core contributors (!UNKNOWN)
+extends_documentation_fragment:
+  - gpulab.core.internal
 attributes:
   check_mode:
     description: Lists the changes and every unmet need, and changes nothing.

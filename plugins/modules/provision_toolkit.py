@@ -6,13 +6,16 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: provision_toolkit
-short_description: Install and configure the NVIDIA Container Toolkit
+short_description: (Internal) Install and configure the NVIDIA Container Toolkit
 description:
-  - This module only serves the role C(gpulab.core.nvidia_container_toolkit). Its options may change.
+  - Serves the role P(gpulab.core.nvidia_container_toolkit#role).
   - Installs the toolkit from NVIDIA's signed repository, adds its runtime to Docker, and has the device nodes and the
     CDI specification made before each start of Docker.
   - A host without NVIDIA GPUs is left alone. The driver is checked, but not installed.
+version_added: 1.0.0
 author: gpulab.core contributors (!UNKNOWN)
+extends_documentation_fragment:
+  - gpulab.core.internal
 attributes:
   check_mode:
     description: Lists the changes and every unmet need, and changes nothing.

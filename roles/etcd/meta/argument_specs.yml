@@ -2,6 +2,10 @@
 argument_specs:
   main:
     short_description: Run an etcd cluster on the GPU hosts, or use an external one
+    description:
+      - Chooses the members among the hosts, gives each host a certificate, and takes snapshots on a timer.
+      - Members join, restart and leave one at a time.
+      - With O(etcd_external_endpoints), it only tells the hosts where that cluster is.
     options: &options
       etcd_group:
         description: The inventory group whose hosts share one cluster.
@@ -99,6 +103,9 @@ argument_specs:
         default: ""
   restore:
     short_description: Start the cluster again from a snapshot
+    description:
+      - Sets the members' data aside and starts a new cluster from the snapshot. The playbook
+        C(gpulab.core.etcd_restore) runs this.
     options:
       <<: *options
       etcd_restore_snapshot:
