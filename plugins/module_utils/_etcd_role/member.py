@@ -11,13 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from .._model.errors import LabError, Unavailable
+from .._provision.commands import run
 from .._system.files import write_atomically
 from . import layout
 from .changes import Changes
 from .gateway import Gateway, patiently
 from .model import Lineage, Member, quorum
 from .records import ClusterRecord, DataDirectory
-from .systemd import Unit, run
+from .systemd import Unit
 
 SETTLE_SECONDS = 10  # for members that were stopped to form a quorum
 

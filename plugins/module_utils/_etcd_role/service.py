@@ -7,10 +7,11 @@ import pwd
 from pathlib import Path
 
 from .._model.errors import LabError
+from .._provision.commands import run
 from . import layout
 from .changes import Changes
 from .records import DataDirectory
-from .systemd import Unit, run
+from .systemd import Unit
 
 UNIT_DIRECTORY = Path("/etc/systemd/system")
 COMMAND_DIRECTORY = Path("/usr/local/sbin")

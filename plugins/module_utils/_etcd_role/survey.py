@@ -11,12 +11,13 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from .._model.errors import LabError, Unavailable
+from .._provision.commands import run
 from . import address as addresses
 from . import layout, programs
 from .gateway import Gateway, patiently
 from .model import Member, Survey, url
 from .records import ClusterRecord, DataDirectory
-from .systemd import Unit, run
+from .systemd import Unit
 
 ELECTION_SECONDS = 6  # a cluster that is choosing a leader, or a member that is slow once, is not down
 ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}

@@ -1,22 +1,12 @@
-"""Commands, and the state of the role's units."""
+"""The state of the role's units."""
 
 from __future__ import annotations
 
-import subprocess
 from pathlib import Path
 
 from .._model.errors import LabError
+from .._provision.commands import run
 from . import layout
-
-
-def run(*argv: str) -> str:
-    try:
-        done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
-    except OSError as error:
-        raise LabError(f"Cannot run {argv[0]}: {error}") from error
-    if done.returncode:
-        raise LabError(f"`{' '.join(argv)}` failed: {(done.stderr or done.stdout).strip()[-1500:]}")
-    return done.stdout
 
 
 class Unit:
