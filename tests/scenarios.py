@@ -16,7 +16,7 @@ from pathlib import Path
 
 import yaml
 
-from tests.rig.shell import CHECKOUT, VENV
+from tests.rig.shell import CHECKOUT, DEPRECATION, VENV
 
 SCENARIOS = CHECKOUT / "extensions/molecule"
 LOGS = CHECKOUT / ".logs"
@@ -69,10 +69,13 @@ class Runner:
             finally:
                 take_down = [str(rig_of(name)), "down", f"{scratch}/rig"]
                 down = subprocess.run(take_down, stdout=output, stderr=output, start_new_session=True, check=False)
-        passed = passed and down.returncode == 0
         lines = log.read_text(errors="replace").splitlines()
+        deprecations = sorted({line for line in lines if DEPRECATION in line})
+        passed = passed and down.returncode == 0 and not deprecations
         shown = [line for line in lines if line.startswith("=") and " passed" in line] if passed else lines
-        self._print(*shown, f"{name}: {'passed' if passed else 'FAILED'} in {time.monotonic() - started:.0f} s")
+        self._print(
+            *shown, *deprecations, f"{name}: {'passed' if passed else 'FAILED'} in {time.monotonic() - started:.0f} s"
+        )
         return passed
 
     def _molecule(self, name: str, scratch: str, output: int) -> int:

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tests.rig import downloads
-from tests.rig.shell import CHECKOUT, VENV, RigError, link, run, write
+from tests.rig.shell import CHECKOUT, DEPRECATION, VENV, RigError, link, run, write
 
 from . import disk
 from .layout import DOWNLOADS_URL, Host, Sandbox
@@ -89,3 +89,5 @@ def run_playbook(sandbox: Sandbox, playbook: str) -> None:
         )
     if done.returncode != 0:
         raise RigError(f"{playbook} failed. The hosts are still up. {log} ends with:\n{log.read_text()[-6000:]}")
+    if DEPRECATION in log.read_text():
+        raise RigError(f"{playbook} uses something that is deprecated. Look for {DEPRECATION} in {log}.")

@@ -75,6 +75,7 @@ class Rig:
         done = _run(command, environment=self.ansible_environment(), stderr=subprocess.STDOUT)
         if check:
             _checked(done, name)
+        assert "[DEPRECATION WARNING]" not in done.stdout, done.stdout
         changed = {host: int(count) for host, count in _RECAP.findall(done.stdout)}
         return PlaybookResult(done.returncode, done.stdout, changed)
 
@@ -100,6 +101,7 @@ class Rig:
             raise AssertionError(
                 f"{name} gave no result (exit {done.returncode}):\n{done.stdout}{done.stderr}"
             ) from None
+        assert not result.get("deprecations"), result["deprecations"]
         return result
 
     @staticmethod
