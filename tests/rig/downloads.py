@@ -9,12 +9,12 @@ from .packages import apt_repository, wheels
 from .shell import link, write
 
 
-def publish(directory: Path, suite: str) -> None:
+def publish(directory: Path, suite: str, python: Path | None = None) -> None:
     for name in (suite, images.SUITE):
         link(directory / "debian" / name, apt_repository(name))
     link(directory / "libnvidia-container", toolkit.repository())
-    link(directory / "wheels", wheels(suite))
-    link(directory / "simple", wheels(suite) / "simple")
+    link(directory / "wheels", wheels(suite, python))
+    link(directory / "simple", wheels(suite, python) / "simple")
 
 
 def point_host_at(root: Path, url: str, suite: str) -> None:

@@ -73,18 +73,20 @@ def index_repository(directory: Path, codename: str = "") -> None:
     write(directory / "Release", release)
 
 
-def wheels(suite: str) -> Path:
-    """The wheels that the gpu_host role installs, with a package index for them in simple/."""
+def wheels(suite: str, python: Path | None = None) -> Path:
+    """The wheels that the gpu_host role installs for `python` or else the suite's, with a package index in simple/."""
     requirements = (CHECKOUT / "roles/gpu_host/files/requirements.txt").read_text()
 
     def build(target: Path) -> None:
         write(target / "requirements.txt", requirements)
-        python = PYTHON_OF_SUITE.get(suite) or next(apt_repository(suite).glob("python3_*")).name[8:12]  # sid's moves.
-        for_hosts = ["--only-binary=:all:", f"--python-version={python}"]
-        run(VENV / "bin/python", "-m", "pip", "download", *for_hosts, "-r", "requirements.txt", cwd=target)
+        options = ["--only-binary=:all:", "-r", "requirements.txt"]
+        if not python:  # The version of sid's moves.
+            version = PYTHON_OF_SUITE.get(suite) or next(apt_repository(suite).glob("python3_*")).name[8:12]
+            options.append(f"--python-version={version}")
+        run(python or VENV / "bin/python", "-m", "pip", "download", *options, cwd=target)
         for wheel in target.glob("*.whl"):
             project = target / "simple" / re.sub(r"[_.]+", "-", wheel.name.split("-")[0]).lower()
             project.mkdir(parents=True, exist_ok=True)
             os.link(wheel, project / wheel.name)
 
-    return cached(f"wheels-{suite}", requirements, build)
+    return cached(f"wheels-{suite}", (requirements, str(python)) if python else requirements, build)

@@ -9,6 +9,7 @@ from pathlib import Path
 from tests.rig import downloads, driver, images
 from tests.rig.shell import link, run, write
 
+from . import host_python
 from .layout import DOWNLOADS_URL, MAX_HOSTS, Host
 
 HOST_KEY = "etc/ssh/ssh_host_ed25519_key"
@@ -42,6 +43,9 @@ def create(host: Host, base: Path, topology: Path) -> None:
     write(site / "zip_bytecode.py", Path(__file__).with_name("zip_bytecode.py").read_text())
     write(site / "zip_bytecode.pth", "import zip_bytecode\n")
     (host.state / "var/cache/zip-bytecode").mkdir()
+
+    if python := host_python.of(host.sandbox):
+        link(root / "usr/local/bin/python3", python)
 
     downloads.point_host_at(root, DOWNLOADS_URL, host.sandbox.suite)
     images.install_loader(root)

@@ -10,7 +10,7 @@ from tests.rig.cache import locked
 from tests.rig.shell import CHECKOUT, VENV, RigError, link, run, say
 from tests.rig.topology import DEFAULT_TOPOLOGY, read_matrix
 
-from . import controller, disk, network, power, root
+from . import controller, disk, host_python, network, power, root
 from .layout import DOWNLOADS_URL, Host, Sandbox, state_of
 
 DEFAULT_SUITE = "bookworm"
@@ -26,12 +26,14 @@ load-test-images
 def up(directory: Path, *, hosts: int, topology: Path | None, bare: bool, suite: str | None) -> None:
     read_matrix(topology or DEFAULT_TOPOLOGY)
     matrix = (topology or DEFAULT_TOPOLOGY).read_text()
+    python = host_python.asked_for()
     with locked(state_of(directory).name):
         sandbox = Sandbox.find(directory)
         if sandbox is None:
             controller.refuse_foreign_files(directory)
             directory.mkdir(parents=True, exist_ok=True)
             sandbox = Sandbox.create(directory, suite or DEFAULT_SUITE)
+            host_python.choose(sandbox, python)
         elif suite not in (None, sandbox.suite):
             raise RigError(f"{directory} runs {sandbox.suite}. Take it down before asking for {suite}.")
 
@@ -42,7 +44,7 @@ def up(directory: Path, *, hosts: int, topology: Path | None, bare: bool, suite:
         base = _prepare(sandbox, bare=bare)
         for number in range(len(sandbox.hosts) + 1, hosts + 1):
             disk.create(Host(sandbox, number), base, cards)
-        controller.write_files(sandbox, ROLE_VARIABLES)
+        controller.write_files(sandbox, {**ROLE_VARIABLES, **host_python.variables(sandbox)})
 
         network.start_switch(sandbox)
         for host in sandbox.hosts:
@@ -82,7 +84,7 @@ def _prepare(sandbox: Sandbox, *, bare: bool) -> Path:
     with ThreadPoolExecutor() as pool:
         base = pool.submit(root.bare_root if bare else root.stocked_root, sandbox.suite)
         archives = pool.submit(images.image_archives, DOWNLOADS_URL)
-        downloads.publish(sandbox.state / "downloads", sandbox.suite)
+        downloads.publish(sandbox.state / "downloads", sandbox.suite, host_python.of(sandbox))
     shared = sandbox.state / "shared/opt/rig"
     link(shared / "images", archives.result())
     link(shared / "python/ansible", next(VENV.glob("lib/python3*/site-packages/ansible")))
