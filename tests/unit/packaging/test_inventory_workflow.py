@@ -118,11 +118,11 @@ def test_an_inventory_without_our_group_fails(runner, repository):
 
 def test_encrypted_variables_are_checked_too(runner, repository):
     variables = repository / "host_vars/lab1.yml"
-    variables.write_text("lab_containers: [{name: a, memory: lots}]")
+    variables.write_text("lab_containers: [{name: vision, memory: lots}]")
     runner.passes(VAULT, repository, PASSWORD="two words")
     subprocess.run(["ansible-vault", "encrypt", variables], env=runner.environment, input=b"", check=True)
     runner.passes(LINT, repository)
-    assert "'lots' is not a size" in runner.fails(CHECK, repository)
+    assert "is not a size" in runner.fails(CHECK, repository)  # Ansible 2.22 hides the value itself.
 
 
 def test_a_missing_source_says_what_to_set(runner, repository):
