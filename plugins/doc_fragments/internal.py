@@ -10,3 +10,14 @@ options: {}
 notes:
   - B(This is not a public interface.) It may change or go in any release. Use the role or playbook that it serves.
 """
+
+    PROVISIONING = r"""
+options: {}
+attributes:
+  check_mode:
+    description: Lists the changes and every unmet need, and changes nothing.
+    support: full
+  diff_mode:
+    description: Lists the changes in words.
+    support: full
+"""

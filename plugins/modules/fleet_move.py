@@ -44,7 +44,7 @@ author: gpulab.core contributors (!UNKNOWN)
 extends_documentation_fragment:
   - gpulab.core.internal
   - gpulab.core.lab
-  - gpulab.core.lab.reading
+  - gpulab.core.lab.running
 """
 
 EXAMPLES = r"""

@@ -6,18 +6,15 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: provision_sriov
-short_description: Make SR-IOV virtual functions for containers
+short_description: (Internal) Make SR-IOV virtual functions for containers
 description:
-  - This module only serves the role C(gpulab.core.sriov). Its options may change.
+  - Serves the role P(gpulab.core.sriov#role).
   - Creates the VFs now and at every boot, and gives Docker the runtime that attaches them. Docker is not restarted.
+version_added: 1.0.0
 author: gpulab.core contributors (!UNKNOWN)
-attributes:
-  check_mode:
-    description: Lists the changes and every unmet need, and changes nothing.
-    support: full
-  diff_mode:
-    description: Lists the changes in words.
-    support: full
+extends_documentation_fragment:
+  - gpulab.core.internal
+  - gpulab.core.internal.provisioning
 options:
   host:
     description: This host's name in O(fleet). The MACs are derived from it.

@@ -16,13 +16,7 @@ version_added: 1.0.0
 author: gpulab.core contributors (!UNKNOWN)
 extends_documentation_fragment:
   - gpulab.core.internal
-attributes:
-  check_mode:
-    description: Lists the changes and every unmet need, and changes nothing.
-    support: full
-  diff_mode:
-    description: Lists the changes in words.
-    support: full
+  - gpulab.core.internal.provisioning
 options:
   enabled:
     description:
