@@ -8,7 +8,7 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
-from ..plugin_utils._inventory_check import misdeclared, misspelt, mistyped
+from ..plugin_utils._inventory_check import misdeclared, misspelt, mistyped, miswired
 
 _ROLES = Path(__file__).parents[2] / "roles"
 
@@ -26,7 +26,9 @@ class ActionModule(ActionBase):
         templar = self._templar.copy_with_new_env(available_variables=variables)
         values = templar.template({name: variables[name] for name in options if name in variables})
 
-        problems = misspelt(variables, options) + mistyped(values, options) + misdeclared(values, hosts)
+        problems = (
+            misspelt(variables, options) + mistyped(values, options) + misdeclared(values, hosts) + miswired(values)
+        )
         if problems:
             return {"failed": True, "msg": "\n".join(problems)}
         return {"changed": False}

@@ -10,6 +10,8 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from ..module_utils._ansible.declaring import DECLARATION, Declaration
 from ..module_utils._model.errors import InvalidInput
+from ..module_utils._provision.report import Report
+from ..module_utils._provision.sriov_plan import parse_pfs
 
 _SLIP = 0.9  # How alike two names are if one is a slip for the other: about one letter in ten differs.
 
@@ -40,3 +42,10 @@ def misdeclared(values: Mapping[str, Any], hosts: Collection[str]) -> list[str]:
         for name, host in declaration.fleet.pins.items()
         if host not in hosts
     ]
+
+
+def miswired(values: Mapping[str, Any]) -> list[str]:
+    """What the role sriov would refuse in the declaration of this host's network cards."""
+    report = Report()
+    parse_pfs(values["sriov_pfs"] or [], report)
+    return report.problems

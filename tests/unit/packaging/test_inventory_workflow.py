@@ -26,6 +26,7 @@ MISTAKES = {
     "pin": ("lab_fleet_containers: [{name: a, host: lab9}]", "its host lab9 is not in gpu_hosts"),
     "variable": ("lab_container: [{name: a}]", "Did you mean lab_containers?"),
     "type": ("etcd_tls: maybe", "'etcd_tls'"),
+    "card": ("sriov_pfs: [{name: ens1, vf: 4}]", "Did you mean vfs?"),
     "undefined": ("lab_containers: [{name: '{{ nobody }}'}]", "is undefined"),
     "secret": ("lab_containers: [{name: a, secret_envs: {TOKEN: hunter22}}]", "Did you mean secret_env?"),
 }
