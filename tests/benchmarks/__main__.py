@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from extensions.molecule.shared.rig import Rig
-from tests.rig.shell import RigError, say, write
+from tests.rig.shell import RigError, run, say, write
 
 from . import playbooks
 from .targets import table
@@ -40,7 +40,8 @@ def on_host(rig: Rig, part: str) -> dict[str, float]:
     for path in Path(__file__).with_name("on_host").glob("*.py"):
         rig.run(f"mkdir -p {HOME}/on_host && cat > {HOME}/on_host/{path.name}", stdin=path.read_text())
     program = f"import json, on_host.{part} as part; print(json.dumps(part.measure()))"
-    return dict(json.loads(rig.out(f"PYTHONPATH={HOME}:/opt/gpulab/lib/current python3 -c '{program}'")))
+    python = ["env", f"PYTHONPATH={HOME}:/opt/gpulab/lib/current", "python3", "-c", program]
+    return dict(json.loads(run(rig.program, "exec", rig.dir, "lab1", *python)))  # The rig's own has a time limit.
 
 
 def main() -> int:
@@ -54,7 +55,9 @@ def main() -> int:
         say(rig.out("docker version --format 'Docker {{.Server.Version}}'; python3 --version"))
         for part in parts:
             say(f"measuring {part}, with the machine's load at {os.getloadavg()[0]:.1f}")
-            figures.update(playbooks.measure(rig) if part == "playbooks" else on_host(rig, part))
+            measured = playbooks.measure(rig) if part == "playbooks" else on_host(rig, part)
+            say(", ".join(f"{name}: {figure:.3f}" for name, figure in measured.items()))
+            figures.update(measured)
     lines = list(table(figures))
     print(*lines, sep="\n")
     return int(any("**no**" in line for line in lines))

@@ -84,20 +84,15 @@ def copies():
 
 
 def snapshots():
-    container, pauses, clones = docker_name("full"), [], []
+    container = docker_name("full")
     clone = Path(shell("docker info --format '{{.DockerRootDir}}'")).with_name("clone")
-    for _round in range(3):
-        clones.append(timed(f"cp -a --reflink=always {directory(container, 'Upper')} {clone}"))
-        shell(f"rm -r {clone}")
-        if not pauses:
-            shell(f"docker exec --detach {container} sh -c '{EDITS}'")
-        began = time.time()
-        module("gpu_snapshot", container="full", name="bench")
-        events = f"docker events --since {began} --until {time.time()} --filter event=pause --filter event=unpause"
-        paused, thawed = map(int, shell(f"{events} --format '{{{{.TimeNano}}}}'").split())
-        pauses.append((thawed - paused) / 1e9)
-        module("gpu_snapshot", container="full", name="bench", state="absent")
-    return {"snapshot pause": median(pauses), "cp -a --reflink": median(clones)}
+    cloning = timed(f"cp -a --reflink=always {directory(container, 'Upper')} {clone}")
+    shell(f"rm -r {clone}; docker exec --detach {container} sh -c '{EDITS}'")
+    began = time.time()
+    module("gpu_snapshot", container="full", name="bench")
+    events = f"docker events --since {began} --until {time.time()} --filter event=pause --filter event=unpause"
+    paused, thawed = map(int, shell(f"{events} --format '{{{{.TimeNano}}}}'").split())
+    return {"snapshot pause": (thawed - paused) / 1e9, "cp -a --reflink": cloning}
 
 
 def measure():
