@@ -26,8 +26,9 @@ LONGEST_FIRST = (
     "fleet",
     "cluster",
     "lifecycle",
-    "docker_xfs",
     "daily",
+    "faults",
+    "docker_xfs",
     "containerd",
     "nvidia_container_toolkit",
 )
