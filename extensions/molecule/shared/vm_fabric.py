@@ -12,11 +12,34 @@ from .vm_fabric_lab import API, Lab
 
 FABRIC_FILE = "/etc/gpulab/fabric.json"
 PINGS, PING_BYTES = 10, 1800  # Too large for a standard frame.
-ROUNDS = 50
+GRANTS_FILE = "/var/lib/gpulab/vfs.json"
+# The first container is killed as soon as it runs, so its start must succeed. The second is killed while the hook is at
+# work on its VF, a little later in each round. Neither waits for the VF to come home from the one before.
+TWO_ROUNDS = f"""
+set -e
+create() {{
+    made=$({API}/containers/create -H 'Content-Type: application/json' -d @/run/churn.json)
+    id=${{made:7:64}}
+    sed "s/$model/$id/" /run/grants.json >{GRANTS_FILE}
+}}
+create
+{API}/containers/$id/start -X POST
+{API}/containers/$id?force=1 -X DELETE
+
+create
+{API}/containers/$id/start -X POST &
+lent="$id., .pid.: ([0-9]+)"
+until [[ $(cat /run/gpulab-rdma/$vf.json 2>/dev/null) =~ $lent ]]; do kill -0 $!; sleep 0.05; done
+sleep $delay
+kill -9 ${{BASH_REMATCH[1]}}
+wait
+{API}/containers/$id?force=1 -X DELETE
+"""
 
 
 class FabricTests:
     docker_version: str
+    rounds: int
 
     def test_the_role_made_the_vfs_and_the_facts_show_their_holders(self, lab: Lab) -> None:
         assert json.loads(lab.rig.out(f"{API}/version"))["Version"].startswith(self.docker_version)
@@ -128,13 +151,17 @@ class FabricTests:
         assert lab.rig.out("pgrep -cx etcd", check=False) == "0"
         lab.rig.run("systemctl enable --no-reload --now gpulab-etcd")
 
-    def test_no_vf_is_lost_to_rounds_of_start_and_kill(self, lab: Lab) -> None:
-        """Each start makes a new OCI container and namespace, while the last one's VF is still on its way home."""
-        lab.change("churn", image="gpulab-test/busybox", rdma=1)
-        kill, start = lab.api("churn", "kill"), lab.api("churn", "start")
-        for _half in range(2):  # One command would outlast the rig's bound on a busy machine.
-            lab.rig.run(f"set -e; for round in $(seq {ROUNDS // 2}); do {kill}; {start}; done")
-        lab.rig.run(kill)
+    def test_no_vf_is_lost_to_rounds_of_create_and_kill(self, lab: Lab) -> None:
+        """The containers are made by Docker's API as the module makes them, since the module would wait for each."""
+        (vf,) = lab.change("churn", image="gpulab-test/busybox", rdma=1)["vfs"]
+        model = lab.inspect("churn")
+        settings = {**model["HostConfig"], "RestartPolicy": {"Name": "no"}}
+        body = json.dumps({**model["Config"], "Labels": {}, "HostConfig": settings})
+        lab.rig.run(
+            f"cat >/run/churn.json && cp {GRANTS_FILE} /run/grants.json && {lab.api('churn', 'kill')}", stdin=body
+        )
+        for number in range(1, self.rounds, 2):
+            lab.rig.run(f"model={model['Id']} vf={vf['pci_address']} delay={0.4 * number / self.rounds}; {TWO_ROUNDS}")
         lab.wait_until_only_away("alice", "bob")
 
     def test_no_vf_is_lost_to_a_killed_dockerd(self, lab: Lab) -> None:

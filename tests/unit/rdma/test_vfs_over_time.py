@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import subprocess
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
@@ -30,6 +31,7 @@ from ansible_collections.gpulab.core.plugins.module_utils._plan.vf_faults import
 from ansible_collections.gpulab.core.plugins.module_utils._system import fabric
 from ansible_collections.gpulab.core.plugins.module_utils._system.docker_config import container_config
 from ansible_collections.gpulab.core.plugins.module_utils._system.docker_documents import parse_env
+from ansible_collections.gpulab.core.plugins.module_utils._system.logins import Login
 from dgx1 import DGX1, Dgx1
 
 
@@ -191,3 +193,13 @@ def test_the_doctor_sees_missing_vfs_a_lost_grant_and_a_dead_link():
     first, *rest = lab.host.fabric.pfs
     lab.host = replace(lab.host, fabric=replace(lab.host.fabric, pfs=(replace(first, carrier=False), *rest)))
     assert faults(lab) == ["mlx5_0 has no link. Check its cable and switch port, and that it is up."]
+
+
+def test_the_variables_for_nccl_are_in_the_files_of_an_ssh_login(tmp_path):
+    lab, login = running(), Login("uid", tmp_path)
+    for pci_address, device in zip(lab.vfs("a"), ("mlx5_1", "mlx5_10")):
+        lab.change_vf(pci_address, rdma_device=device)
+    login.write((), parse_env(docker_config(lab.ledger.containers["a"].version, lab)["Env"]), 0)
+    assert '"NCCL_IB_HCA==mlx5_1,mlx5_10"' in (login.directory / "sshd_config.0").read_text()
+    shell = ["sh", "-c", '. "$0"; echo $NCCL_IB_HCA $NCCL_SOCKET_IFNAME', login.directory / "profile"]
+    assert subprocess.check_output(shell, text=True) == "=mlx5_1,mlx5_10 =rdma0,rdma1\n"

@@ -15,3 +15,4 @@ def lab(rig: Rig) -> Lab:
 
 class TestFabric(FabricTests):
     docker_version = "26."
+    rounds = 50

@@ -52,3 +52,4 @@ def test_ibv_rc_pingpong_passes_between_two_containers(lab: Lab, position: int) 
 
 class TestFabric(FabricTests):
     docker_version = "28."
+    rounds = 6
