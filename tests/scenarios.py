@@ -12,6 +12,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import dropwhile
 from pathlib import Path
 
 import yaml
@@ -71,7 +72,9 @@ class Runner:
                 take_down = [str(rig_of(name)), "down", f"{scratch}/rig"]
                 down = subprocess.run(take_down, stdout=output, stderr=output, start_new_session=True, check=False)
         lines = log.read_text(errors="replace").splitlines()
-        deprecations = sorted({line for line in lines if DEPRECATION in line})
+        # Before the first play, Molecule has Ansible load all of its own plugins, deprecated ones included.
+        played = dropwhile(lambda line: not line.startswith("PLAY ["), lines)
+        deprecations = sorted({line for line in played if DEPRECATION in line})
         passed = passed and down.returncode == 0 and not deprecations
         shown = [line for line in lines if line.startswith("=") and " passed" in line] if passed else lines
         self._print(
