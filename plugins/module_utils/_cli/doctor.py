@@ -31,6 +31,7 @@ from .._system.timer_settings import TIMER, load_timer_settings
 Verdicts = Iterator[tuple[bool, str]]  # Whether it is healthy, and what to say.
 
 _PROVISION = "Run the playbook gpulab.core.provision."
+_QUOTA_FIX = "Run the docker_xfs role. It needs a kernel with CONFIG_XFS_QUOTA."
 _CERTIFICATE_DAYS = 14
 
 
@@ -85,7 +86,7 @@ def _quotas(config: Config) -> Verdicts:
         fault = Quotas(root).fault
         yield (
             not fault,
-            f"{fault}, so sizes are not enforced. Run the docker_xfs role." if fault else f"on under {root}",
+            f"{fault}, so sizes are not enforced. {_QUOTA_FIX}" if fault else f"on under {root}",
         )
 
 

@@ -77,7 +77,7 @@ def restore_snapshot(run: Run, record: ContainerRecord, snapshot: Snapshot, inte
             guards.check_idle(record.name, container, run.host)
         if run.writes:
             restore_in_place(run, record, container, snapshot)
-            if record.spec.login and container.state == STARTED:
+            if record.spec.login and record.state == STARTED:
                 set_up_sshd(run, run.existing(record.name))
         return True
     # The files belong on top of another image, or the container is gone: either takes a new version.

@@ -27,7 +27,7 @@ def is_restored(run: Run, container: DockerContainer, snapshot: Snapshot) -> boo
 
 def restore_in_place(run: Run, record: ContainerRecord, container: DockerContainer, snapshot: Snapshot) -> None:
     progress.report(f"{record.name}: restoring {snapshot.name}")
-    interlude = Interlude(container.state)
+    interlude = Interlude(record.state)  # One that is down because of its files, or of an earlier try, is started.
     record = run.store.save_container(replace(record, interlude=interlude))
     staging, tree = _staging(run, container), run.storage.snapshot_tree(record.uid, snapshot.name)
     try:
@@ -39,7 +39,7 @@ def restore_in_place(run: Run, record: ContainerRecord, container: DockerContain
         Mirror(tree, staging).catch_up()
         run.storage.describe_snapshot(tree.parent, replace(snapshot, restored_as=fingerprint(staging, is_transient)))
         sync_file_system(staging)
-        interlude = Interlude(container.state, snapshot.name, staging.lstat().st_ino)
+        interlude = Interlude(record.state, snapshot.name, staging.lstat().st_ino)
         record = run.store.save_container(replace(record, interlude=interlude))
         take_disk(run, container.id)
         exchange(staging, run.layer(container).upper)

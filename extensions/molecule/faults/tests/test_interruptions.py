@@ -29,6 +29,7 @@ CRITICAL = [
     ("change", "hang", "before docker remove #1"),
     ("change", "fill", "before docker start #1"),
     ("restore", "kill", "before docker start #1"),
+    ("restore", "fill", "before docker start #1"),
 ]
 SAMPLE = list(zip(OPERATIONS, cycle(["kill", "stop", "kill", "drop"])))
 
