@@ -55,7 +55,8 @@ def _update(run: Run, step: ContainerStep, before: ContainerRecord, planned: Con
     spec = after.spec
     if container.name != after.docker_name:
         run.docker.rename(container, after.docker_name)
-    if (container.cpus, container.memory) != (spec.cpus, spec.memory) or container.retired:
+    unsaved = run.host.containers.get(container.id, container).unsaved  # Any update makes Docker save it.
+    if (container.cpus, container.memory) != (spec.cpus, spec.memory) or container.retired or unsaved:
         run.docker.update(container, {**limits(spec, run.engine, container), "RestartPolicy": RESTART_POLICY})
     if spec.disk_size or before.spec.disk_size:
         with nullcontext() if is_enrolled(run, container) else frozen(run, before):

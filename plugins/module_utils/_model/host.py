@@ -89,6 +89,7 @@ class DockerContainer:
     exit_code: int = 0
     pid: int = 0
     upper_directory: str = ""  # Empty on the containerd store.
+    unsaved: bool = False  # It is stopped, but a full disk kept Docker from noting that. A reboot would start it.
 
     @property
     def live(self) -> bool:

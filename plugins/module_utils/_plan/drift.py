@@ -16,6 +16,8 @@ def drift_of(record: ContainerRecord, host: Host, findings: Findings) -> list[st
     drift = []
     if container.state != record.state:
         drift.append(f"it is {container.state} in Docker")
+    elif container.unsaved:
+        drift.append("Docker has not saved that it is stopped")
     if container.name != record.docker_name:
         drift.append(f"it is named {container.name} in Docker")
     if container.retired:

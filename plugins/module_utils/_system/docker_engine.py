@@ -68,10 +68,17 @@ class Docker:
             return parse_engine(self.api.info())
 
     def containers(self) -> dict[str, DockerContainer]:
+        found = map(self.find, self._list(stopped_too=True))
+        containers = {container.id: container for container in found if container}
+        stopped = {container.id for container in containers.values() if container.label and not container.live}
+        # Docker lists what it has saved, and inspects what is so.
+        for docker_id in stopped.intersection(self._list(stopped_too=False)) if stopped else ():
+            containers[docker_id] = replace(containers[docker_id], unsaved=True)
+        return containers
+
+    def _list(self, stopped_too: bool) -> list[str]:
         with self.calling("list containers"):
-            listed = self.api.containers(all=True, quiet=True)
-        found = (self.find(item["Id"]) for item in listed)
-        return {container.id: container for container in found if container}
+            return [item["Id"] for item in self.api.containers(all=stopped_too, quiet=True)]
 
     def document(self, reference: str) -> dict[str, Any] | None:
         """For the other Docker adapters."""

@@ -117,6 +117,17 @@ def test_on_a_full_disk_nothing_is_stopped_that_could_not_start_again(lab):
     assert_sound(lab, SECOND)
 
 
+def test_a_container_that_was_stopped_on_a_full_disk_stays_stopped_when_docker_restarts(lab):
+    stop = OPERATIONS["stop"]
+    prepare(lab, stop)
+    lab.rig.sabotage(stop.module, stop.args, "fill", "before docker stop #1")
+    assert lab.call(stop.module, **stop.args)["container"]["changes"] == [
+        "repaired: Docker has not saved that it is stopped"
+    ]
+    lab.rig.run("systemctl reset-failed; systemctl restart docker")
+    assert_done(lab, stop)
+
+
 def test_a_driver_that_hangs_stops_nothing_and_does_not_hold_the_host(lab, rig):
     prepare(lab, CHANGE)
     started = lab.started_at("me-0")
