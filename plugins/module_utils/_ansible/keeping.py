@@ -38,7 +38,7 @@ def snapshot(module: LabModule) -> Result:
     gone = {"container": owner, "name": name, "state": "absent"}
     with module.changing() as run:
         if state == "absent" and owner not in run.ledger.containers:
-            return {"changed": False, "snapshot": gone}
+            return {"changed": run.repaired, "snapshot": gone}
         record = run.existing(owner)
         snapshots = run.storage.snapshots(record.uid)
         found = snapshots.get(name)
@@ -57,7 +57,11 @@ def snapshot(module: LabModule) -> Result:
             )
     restart = {"restart": "this change restarts the container"} if state == "restored" else {}
     diff = {"before": {name: "present" if found else "absent"}, "after": {name: state, **restart}}
-    return {"changed": changed, "snapshot": {**view, "state": state}, **_if_wanted(module, changed, diff)}
+    return {
+        "changed": changed or run.repaired,
+        "snapshot": {**view, "state": state},
+        **_if_wanted(module, changed, diff),
+    }
 
 
 def rollback(module: LabModule) -> Result:
@@ -78,7 +82,7 @@ def image(module: LabModule) -> Result:
         saved = save_image(run, run.existing(module.params["container"]), name, module.params["force"])
     diff = {"before": {}, "after": {name: f"the files of {module.params['container']}"}}
     return {
-        "changed": saved.changed,
+        "changed": saved.changed or run.repaired,
         "image": {"name": name, "id": saved.id},
         **_if_wanted(module, saved.changed, diff),
     }

@@ -71,7 +71,7 @@ def _toolkit(config: Config) -> Verdicts:
 
 def _docker(config: Config) -> Verdicts:
     engine = Docker(config).engine()
-    if engine.storage in ("overlay2", "containerd"):
+    if engine.has_layers:
         yield True, f"version {'.'.join(map(str, engine.version))}, {engine.storage}"
     else:
         yield False, f"it stores disks with {engine.storage}, so they cannot be handed over. Move Docker to overlay2."

@@ -32,6 +32,9 @@ def settle_arrivals(run: Run) -> None:
     names = {path.stem for path in _notes(run).glob("*.json")}
     for name in sorted(names | {name for name in run.fleet.placements if _handed_over(run, name)}):
         run.repaired = True
+        if not run.writes:
+            run.warn(f"A real run would first settle the move of {name}. Check mode does not know how that ends.")
+            continue
         try:
             run.warn(*filter(None, [settle_arrival(run, name)]))
         except Unavailable:

@@ -79,7 +79,7 @@ def _update(run: Run, step: ContainerStep, before: ContainerRecord, planned: Con
 
 
 def _prune_kept(run: Run, record: ContainerRecord) -> ContainerRecord:
-    surplus = record.kept[: max(len(record.kept) - record.spec.keep_versions, 0)]
+    surplus = record.surplus
     for kept in surplus:
         run.docker.remove(kept.docker_id)
     return run.store.save_container(replace(record, kept=record.kept[len(surplus) :])) if surplus else record

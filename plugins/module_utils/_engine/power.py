@@ -67,7 +67,7 @@ def frozen(run: Run, record: ContainerRecord) -> Iterator[None]:
 
 
 def _start(run: Run, container: DockerContainer) -> None:
-    reachable = container.label and run.engine.storage in ("overlay2", "containerd")
+    reachable = container.label and run.engine.has_layers
     if reachable:
         scrub(run.layer(container).upper)
     if container.label and container.label.intent.target.vfs:

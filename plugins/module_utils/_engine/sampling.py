@@ -61,9 +61,12 @@ def _blank(run: Run, settings: TimerSettings) -> Reading:
     space = shutil.disk_usage(run.engine.root)
     disks, volumes = {}, {}
     for name, record in run.ledger.containers.items() if not run.disk_quotas.fault else ():
-        container = run.docker.find(record.docker_id)
-        if container and (usage := run.disk_quotas.usage(run.layer(container).upper)):
-            disks[name] = usage.used
+        container = run.host.containers.get(record.docker_id)
+        try:
+            if container and (usage := run.disk_quotas.usage(run.layer(container).upper)):
+                disks[name] = usage.used
+        except LabError as error:
+            run.warn(str(error))
     for name in run.host.stored_volumes:
         if usage := run.volume_quotas.usage(run.storage.volume_data(name)):
             volumes[name] = usage.used

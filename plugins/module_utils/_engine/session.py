@@ -22,6 +22,7 @@ def changing(config: Config, check_mode: bool = False, patience: float = 3600) -
         run = reading(config)
         settle_departures(run)
         foresee_recovery(run)
+        settle_arrivals(run)
         _settle_fabric(run)
         yield run
         return

@@ -58,7 +58,7 @@ def container_view(run: Run, name: str, record: ContainerRecord | None) -> dict[
 
 def container_dossier(run: Run, record: ContainerRecord) -> dict[str, Any]:
     container = run.host.containers.get(record.docker_id)
-    reachable = container and run.engine.storage in ("overlay2", "containerd")
+    reachable = container and run.engine.has_layers
     usage = disk_usage(run, container) if container and reachable else None
     used = usage.used if usage else space_used(run.layer(container).upper) if container and reachable else None
     findings = Findings(

@@ -86,7 +86,6 @@ class DockerContainer:
     restarting: bool = False
     restart_count: int = 0
     ever_started: bool = False
-    exit_code: int = 0
     pid: int = 0
     upper_directory: str = ""  # Empty on the containerd store.
     unsaved: bool = False  # It is stopped, but a full disk kept Docker from noting that. A reboot would start it.
@@ -137,6 +136,11 @@ class Engine:
     cpus: int = 1
     memory: int = 0
     runtimes: tuple[str, ...] = ()
+
+    @property
+    def has_layers(self) -> bool:
+        """Whether a container's disk is a directory that we can reach."""
+        return self.storage in ("overlay2", "containerd")
 
 
 @dataclass(frozen=True)

@@ -116,6 +116,11 @@ class ContainerRecord:
         return list(filter(None, (*(kept.docker_id for kept in self.kept), self.docker_id)))
 
     @property
+    def surplus(self) -> tuple[Kept, ...]:
+        """The oldest kept versions, beyond what keep_versions allows."""
+        return self.kept[: max(len(self.kept) - self.spec.keep_versions, 0)]
+
+    @property
     def claims(self) -> frozenset[str]:
         held = self.current.claims(self.state) if self.current else frozenset()
         return held | self.pending.target.claims(self.pending.state) if self.pending else held

@@ -36,7 +36,7 @@ def check_idle(name: str, container: DockerContainer, host: Host, remedy: str = 
 
 
 def check_storage(name: str, host: Host) -> None:
-    if host.engine.storage not in ("overlay2", "containerd"):
+    if not host.engine.has_layers:
         raise LabError(
             f"The disk of {name} cannot be reached, because Docker on {host.name} stores it with "
             f"{host.engine.storage}. Move Docker to overlay2; the docker_xfs role does that on a fresh host."

@@ -72,7 +72,7 @@ def plan_container(
     intent = _intent(wish, version, disk, changes, host) if rebuild else None
     if intent and intent.keep and current:
         record = replace(record, kept=(*record.kept, Kept(current.number, intent.source)))
-    surplus = record.kept[: max(len(record.kept) - spec.keep_versions, 0)]
+    surplus = record.surplus
     changes += tuple(f"kept version {kept.number} removed" for kept in surplus)
     record = replace(record, kept=record.kept[len(surplus) :])
     return ContainerStep(entry, wish.record, record, changes, intent, restarts, wish.secrets, tuple(warnings))

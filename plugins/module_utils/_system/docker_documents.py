@@ -82,7 +82,6 @@ def parse_container(document: dict[str, Any]) -> DockerContainer:
         restarting=state["Restarting"],
         restart_count=document["RestartCount"],
         ever_started=not state["StartedAt"].startswith("0001"),
-        exit_code=state["ExitCode"],
         pid=state["Pid"],
         upper_directory=((document.get("GraphDriver") or {}).get("Data") or {}).get("UpperDir", ""),
     )

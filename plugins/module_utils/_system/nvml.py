@@ -22,7 +22,14 @@ def read_gpus(patience: float = _PATIENCE) -> Gpus:
     """Reads in a thread, because a call into a wedged driver never returns."""
     reader = _Reader(library("pynvml"))
     results: list[Gpus] = []
-    thread = threading.Thread(target=lambda: results.append(reader.read()), daemon=True)
+
+    def read() -> None:
+        try:
+            results.append(reader.read())
+        except Exception as error:  # Such as a pynvml that does not fit the driver. That is no reason to reboot.
+            results.append(Gpus(fault=f"the cards cannot be read ({error!r}). See whether nvidia-smi works."))
+
+    thread = threading.Thread(target=read, daemon=True)
     thread.start()
     thread.join(patience)
     if results:

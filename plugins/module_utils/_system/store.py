@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import threading
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from datetime import datetime, timezone
 from typing import Any
 
 from .._model.errors import LabError, Unavailable
 from .._model.records import ContainerRecord, Event, HostRecord, Ledger, Version, VolumeRecord
 from .._model.spec import thaw
+from .._model.times import stamp
 from .documents import DAMAGE, decode, encode
 from .etcd import MAX_OPERATIONS, Etcd, Item
 
@@ -23,7 +24,7 @@ Gate = Callable[["ContainerRecord | None", ContainerRecord], Condition]
 
 
 def now() -> str:
-    return datetime.now(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return stamp(time.time())
 
 
 def parse_ledger(items: Mapping[str, Item], prefix: str) -> Ledger:

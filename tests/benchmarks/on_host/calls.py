@@ -21,9 +21,9 @@ def timed(command):
     return time.perf_counter() - began
 
 
-def module(name, /, **arguments):
+def module(which, **arguments):
     """Its result, with the `seconds` that it took and the `megabytes` of its peak resident memory."""
-    command = [*PYTHON.split(), "-m", f"ansible_collections.gpulab.core.plugins.modules.{name}"]
+    command = [*PYTHON.split(), "-m", f"ansible_collections.gpulab.core.plugins.modules.{which}"]
     began = time.perf_counter()
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
         process.stdin.write(json.dumps({"ANSIBLE_MODULE_ARGS": arguments}))
