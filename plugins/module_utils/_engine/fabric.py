@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from .._fabric.layout import Grant, read_grants
 from .._model.errors import LabError
+from .._model.fabric import VirtualFunction
 from .._model.spec import PAUSED, STARTED
 from .._system import fabric
 from .run import Run
@@ -21,8 +24,11 @@ def settle_grants(run: Run) -> None:
             wanted[record.docker_id] = Grant(record.name, list(record.version.vfs))
     if wanted != found:
         run.repaired = True
-        if run.writes:
-            fabric.write_grants(wanted)
+        try:
+            if run.writes:
+                fabric.write_grants(wanted)
+        except OSError as error:  # Such as a full disk, which this very run may be meant to clear.
+            run.warn(f"The list of who may attach which VF could not be updated: {error}")
 
 
 def repair_vfs(run: Run) -> None:
@@ -38,3 +44,10 @@ def repair_vfs(run: Run) -> None:
                 fabric.restore(vf.pci_address)
             except LabError as error:
                 run.warn(f"A VF of {vf.pf} could not be restored: {error}")
+                _write_off(run, vf)
+
+
+def _write_off(run: Run, lost: VirtualFunction) -> None:
+    """For this run it is astray, so that it is not handed out ahead of those that are home."""
+    vfs = tuple(replace(vf, interface="", lent_to="") if vf == lost else vf for vf in run.host.fabric.vfs)
+    run.host = replace(run.host, fabric=replace(run.host.fabric, vfs=vfs))

@@ -9,7 +9,7 @@ from .._model.errors import LabError
 from .._model.host import Usage
 from .._model.records import ContainerRecord, Version
 from .._model.roster import Roster
-from .._model.spec import ENFORCE, STARTED
+from .._model.spec import ENFORCE, STARTED, STOPPED
 from .._plan import guards
 from .._system.storage import Snapshot
 from .._system.trees import space_used
@@ -73,6 +73,7 @@ def restore_snapshot(run: Run, record: ContainerRecord, snapshot: Snapshot, inte
     _check_fits(run, record, snapshot.size)
     if container and snapshot.image_id == record.version.image_id:
         guards.check_room(record.name, run.host)
+        guards.check_fabric(record.name, () if record.state == STOPPED else record.version.vfs, run.host)
         if not interrupt_jobs:
             guards.check_idle(record.name, container, run.host)
         if run.writes:

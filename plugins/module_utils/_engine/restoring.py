@@ -70,7 +70,15 @@ def end_interlude(run: Run, record: ContainerRecord, interlude: Interlude) -> No
             raise
         take_disk(run, container.id)
         exchange(staging, layer.upper)
-        end_interlude(run, record, interlude)
+        try:
+            end_interlude(run, record, interlude)
+        except Unavailable:
+            raise
+        except LabError as again:
+            raise LabError(
+                f"{interlude.restoring} was not restored. {record.name} has the files that it had, but starts with "
+                f"neither: {again} Put that right, or apply state: stopped and restore it then."
+            ) from again
         raise LabError(
             f"{record.name} does not start from {interlude.restoring}, and has its files back: {error}"
         ) from error

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
+from .._fabric.layout import RUNTIME
 from .._model.errors import LabError
 from .._model.host import DockerContainer, Host
 from .._model.records import ContainerRecord, Device, HostRecord, Ledger
@@ -76,6 +77,7 @@ class Run:
             listening=sockets.listening(),
             port_range=range(self.config.first_port, self.config.last_port + 1),
             has_toolkit=toolkit.is_installed(self.engine),
+            has_rdma_runtime=RUNTIME in self.engine.runtimes,
             free_space=self.storage.free_space(),
             fabric=read_fabric(gpus),
         )

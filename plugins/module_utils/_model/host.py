@@ -166,6 +166,7 @@ class Host:
     listening: frozenset[str] = frozenset()
     port_range: range = range(40000, 50000)
     has_toolkit: bool = True
+    has_rdma_runtime: bool = True
     free_space: int | None = None  # Under Docker's root.
     fabric: Fabric = Fabric()
 

@@ -52,6 +52,19 @@ def check_room(name: str, host: Host) -> None:
         )
 
 
+def check_fabric(name: str, vfs: Collection[str], host: Host) -> None:
+    if vfs and not host.has_rdma_runtime:
+        raise LabError(
+            f"{name} could not start with its VFs, because Docker on {host.name} lacks our runtime for them. "
+            "Run the playbook gpulab.core.provision."
+        )
+    if gone := [pci_address for pci_address in vfs if not host.fabric.vf(pci_address)]:
+        raise LabError(
+            f"{name} could not start, because its VF {', '.join(gone)} is gone from {host.name}. "
+            "Apply it once with restart: true, which gives it others."
+        )
+
+
 def check_mounts(wish: Wish, host: Host, findings: Findings, volumes: Collection[str]) -> None:
     problems = []
     for mount in wish.spec.mounts:

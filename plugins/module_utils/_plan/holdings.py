@@ -41,7 +41,8 @@ class Holdings:
                 dormant.update(ports)
                 continue
             cards = () if container.shares_gpus else container.cards(host.gpus)
-            for claim in [*ports, *map(gpu_claim, cards)]:
+            vfs = [vf_claim(vf.pci_address) for vf in host.fabric.vfs if vf.lent_to == container.id]
+            for claim in [*ports, *map(gpu_claim, cards), *vfs]:
                 outsiders.setdefault(claim, []).append(Outsider(f"the Docker container {container.name}", container.id))
         for socket in host.listening - published:
             outsiders.setdefault(port_claim(socket), []).append(Outsider("a program on the host"))

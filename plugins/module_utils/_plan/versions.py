@@ -56,6 +56,7 @@ def plan_container(
     if rebuild or starts:
         guards.check_mounts(wish, host, findings, volumes)
         guards.check_room(wish.name, host)
+        guards.check_fabric(wish.name, () if wish.state == STOPPED else vfs, host)
     if wish.source and entry.undeclared:
         guards.check_idle(wish.name, wish.source, host, UNDECLARED_REMEDY)
     elif wish.source and restarts and not entry.interrupt_jobs:

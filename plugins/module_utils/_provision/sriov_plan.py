@@ -117,7 +117,9 @@ def check_docker(own: Sequence[Declared], subnets: Mapping[str, str], report: Re
 def disruptive_changes(before: Pf, after: Pf) -> list[str]:
     """The options that differ and would pull a VF from under its holder, or give its address to another."""
     changed = [key for key, field in _FIXED_WHILE_HELD.items() if getattr(before, field) != getattr(after, field)]
-    if "vfs" in changed and before.addresses[:1] == after.addresses[:1]:
+    if len(before.macs) == len(after.macs):
+        changed = ["MACs, which follow the host's name," if key == "vfs" else key for key in changed]
+    elif before.addresses[:1] == after.addresses[:1]:
         changed.remove("addresses")
     return changed + (["soft_roce"] if before.verbs != after.verbs else [])
 

@@ -143,6 +143,7 @@ def _ensure_vfs(current: Layout, wanted: Layout, report: Report, *, dry: bool) -
         report.change(change)
     if dry or not changes:
         return
+    systemd.stop(UNIT)  # It leaves the VFs as they are. If this run dies now, the next one sees that work is left.
     for pf in dropped:
         creating.set_count(pf.pci_address, 0)
     paths.put(layout.FABRIC_FILE, _render(wanted.pfs, wanted.netns_mode))

@@ -62,6 +62,16 @@ def test_a_vf_keeps_its_mac_and_address_when_more_are_made():
     assert len({*after.macs, *many.expand("lab2", "0000:05:00.0", "").macs}) == 32
 
 
+@pytest.mark.parametrize(
+    ("host", "changes", "named"), [("lab1", {"vfs": 2}, "vfs"), ("lab1", {"vlan": 7}, "vlan"), ("renamed", {}, "MACs")]
+)
+def test_what_would_disturb_a_holder_is_named(host, changes, named):
+    before, after = (sriov_plan.parse_pfs([pf], Report())[0] for pf in (PF, {**PF, **changes}))
+    expanded = before.expand("lab1", "0000:05:00.0", ""), after.expand(host, "0000:05:00.0", "")
+    (change,) = sriov_plan.disruptive_changes(*expanded)
+    assert change.startswith(named)
+
+
 def test_the_example_inventory_is_valid():
     shared = yaml.safe_load((EXAMPLE / "group_vars/gpu_hosts.yml").read_text())
     fleet = {path.stem: yaml.safe_load(path.read_text())["sriov_pfs"] for path in EXAMPLE.glob("host_vars/*.yml")}

@@ -163,6 +163,30 @@ def test_a_run_restores_only_the_vfs_that_nobody_has_and_goes_on_if_one_stays_aw
     repair_vfs(run)
     assert (tried, run.repaired) == ([overdue, renamed], True)
     assert run.warnings == ["A VF of mlx5_2 could not be restored: it is away."]
+    lab.host = run.host
+    assert lab.apply({"name": "b", "rdma": 2}) == [] and overdue not in lab.vfs("b")
+    assert "can have 0" in lab.apply({"name": "c", "rdma": 1})[0]
+
+
+def test_grants_that_cannot_be_written_do_not_end_the_run(monkeypatch, tmp_path):
+    monkeypatch.setattr(layout, "GRANTS_FILE", str(tmp_path / "missing/vfs.json"))
+    run = run_on(running())
+    settle_grants(run)
+    assert "could not be updated" in run.warnings[0]
+
+
+def test_nothing_restarts_while_docker_lacks_the_runtime():
+    lab = running()
+    lab.host = replace(lab.host, has_rdma_runtime=False)
+    assert lab.apply({"name": "a"}, {"name": "plain"}) == []
+    assert "lacks our runtime" in lab.apply({"name": "a", "restart": True})[0]
+    assert lab.apply({"name": "a", "state": "stopped"}) == []
+
+
+def test_a_container_that_runs_against_its_record_keeps_its_vfs_from_others():
+    lab = running(vfs=1)
+    lab.ledger.containers["a"] = replace(lab.ledger.containers["a"], state="stopped")
+    assert "the Docker container a-0 holds 1" in lab.apply({"name": "b", "rdma": 4})[0]
 
 
 def faults(lab: Dgx1, declared: int = 1, grants=("a",)) -> list[str]:

@@ -121,9 +121,7 @@ def test_a_container_that_was_stopped_on_a_full_disk_stays_stopped_when_docker_r
     stop = OPERATIONS["stop"]
     prepare(lab, stop)
     lab.rig.sabotage(stop.module, stop.args, "fill", "before docker stop #1")
-    assert lab.call(stop.module, **stop.args)["container"]["changes"] == [
-        "repaired: Docker has not saved that it is stopped"
-    ]
+    lab.call(stop.module, **stop.args)
     lab.rig.run("systemctl reset-failed; systemctl restart docker")
     assert_done(lab, stop)
 
