@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import subprocess
+from pathlib import Path
+
 import pytest
 from shared.rig import Rig
 from shared.vm_fabric import FabricTests
@@ -23,7 +26,10 @@ def pingpong(vf: dict[str, str]) -> str:
     return f"timeout 600 {GUEST_PROGRAM}/ibv_rc_pingpong --events --iters 20 -d {vf['rdma_device']} -g {index}"
 
 
-def test_a_container_has_the_nodes_of_its_own_vfs_only(lab: Lab) -> None:
+def test_a_container_can_open_the_nodes_of_its_own_vfs_only_also_after_a_reload(lab: Lab) -> None:
+    """A live change and a reload make systemd write the device rules anew."""
+    assert not lab.change("alice", memory="512M")["restarted"]
+    lab.rig.run("systemctl daemon-reload")
     script = """
         echo $NCCL_IB_HCA
         cd /dev/infiniband
@@ -53,3 +59,21 @@ def test_ibv_rc_pingpong_passes_between_two_containers(lab: Lab, position: int) 
 class TestFabric(FabricTests):
     docker_version = "28."
     rounds = 6
+
+
+def test_an_ssh_login_has_the_settings_for_nccl(lab: Lab, tmp_path: Path) -> None:
+    lab.rig.run("load-test-images debian")
+    lab.call("gpu_roster", undeclared="remove")
+    key, known_hosts = tmp_path / "key", tmp_path / "known_hosts"
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
+    made = lab.change("login", image="gpulab-test/debian", rdma=2, ssh_keys=[key.with_suffix(".pub").read_text()])
+    options = (
+        "BatchMode=yes",
+        "IdentitiesOnly=yes",
+        "StrictHostKeyChecking=accept-new",
+        f"UserKnownHostsFile={known_hosts}",
+    )
+    ssh = ["ssh", "-n", "-F", "/dev/null", "-i", str(key), *(f"-o{option}" for option in options)]
+    ssh += ["-p", str(made["ports"]["22/tcp"]), f"root@{lab.rig.addresses['lab1']}"]
+    said = subprocess.check_output([*ssh, "echo $NCCL_IB_HCA $NCCL_SOCKET_IFNAME"], text=True)
+    assert said.split() == [f"={','.join(vf['rdma_device'] for vf in made['vfs'])}", "=rdma0,rdma1"]
