@@ -74,6 +74,7 @@ def become_client(streams: list[int], directory: str, environment: dict[str, str
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     for number, stream in enumerate(streams):
         os.dup2(stream, number)
+        os.close(stream)  # Or a child that detaches itself would keep the caller waiting.
     sys.stdin, sys.stdout, sys.stderr = (
         os.fdopen(number, mode, encoding="utf-8", closefd=False) for number, mode in enumerate("rww")
     )
