@@ -36,17 +36,20 @@ find home usr/local | sort | xargs -d '\n' getfattr -h -d -m -
 
 
 class Lab:
-    def __init__(self, rig):
-        self.rig = rig
+    def __init__(self, rig, host="lab1"):
+        self.rig, self.host = rig, host
+
+    def out(self, command, check=True):
+        return self.rig.out(command, self.host, check=check)
 
     def call(self, module, check_mode=False, diff=False, **args):
-        result = self.rig.module(module, args, check_mode=check_mode, diff=diff)
+        result = self.rig.module(module, args, self.host, check_mode=check_mode, diff=diff)
         assert not result.get("failed"), result["msg"]
         return result
 
     def refused(self, module, **args):
         """The message of a call that must fail."""
-        result = self.rig.module(module, args)
+        result = self.rig.module(module, args, self.host)
         assert result.get("failed"), result
         return result["msg"]
 
@@ -57,13 +60,13 @@ class Lab:
         return self.call("gpu_container_info", name=name)["containers"][0]
 
     def sh(self, docker_name, script, check=True):
-        return self.rig.out(f"docker exec {docker_name} sh -c {shlex.quote(script)}", check=check)
+        return self.out(f"docker exec {docker_name} sh -c {shlex.quote(script)}", check=check)
 
     def tree(self, docker_name):
         return self.sh(docker_name, _TREE)
 
     def inspect(self, docker_name):
-        return json.loads(self.rig.out(f"docker inspect --type container {docker_name}"))[0]
+        return json.loads(self.out(f"docker inspect --type container {docker_name}"))[0]
 
     def started_at(self, docker_name):
         state = self.inspect(docker_name)["State"]
@@ -71,14 +74,14 @@ class Lab:
         return state["StartedAt"]
 
     def in_docker(self):
-        return dict(line.split() for line in self.rig.out("docker ps -a --format '{{.Names}} {{.State}}'").splitlines())
+        return dict(line.split() for line in self.out("docker ps -a --format '{{.Names}} {{.State}}'").splitlines())
 
     def visible_cards(self, docker_name):
         listed = self.sh(docker_name, "nvidia-smi -L", check=False)
         return {line.rpartition(" ")[2].rstrip(")") for line in listed.splitlines() if "UUID" in line}
 
     def etcdctl(self, arguments):
-        return self.rig.out(f"{ETCDCTL} {arguments}")
+        return self.out(f"{ETCDCTL} {arguments}")
 
     def stored(self):
         items = json.loads(self.etcdctl("get --prefix /gpulab/ -w json")).get("kvs", [])
@@ -92,7 +95,7 @@ class Lab:
         return {key.partition("/claims/")[2]: stored[key]["container"] for key in stored if "/state/claims/" in key}
 
     def clear(self):
-        self.rig.run(
+        self.out(
             "fake-gpu reset; docker ps -aq | xargs -r docker rm -f; docker volume ls -q | xargs -r docker volume rm;"
             f"rm -rf {DOCKER_ROOT}/gpulab /var/lib/gpulab/logins; {ETCDCTL} del --prefix /gpulab/"
         )

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from .rig import Rig
 
+HOST = "lab1"
 HOME = "/var/tmp/saboteur"
 PYTHON = "env PYTHONPATH=/opt/rig/python PYTHONPYCACHEPREFIX=/var/cache/rig-bytecode python3"
 
@@ -19,16 +20,18 @@ class SabotagedRig:
     def __init__(self, agent):
         self._agent = agent
 
-    def run(self, command, stdin="", check=True):
+    def run(self, command, host=HOST, stdin="", check=True):
+        assert host == HOST
         done = subprocess.CompletedProcess(command, *self._ask({"shell": command, "stdin": stdin}))
         assert not (check and done.returncode), f"`{command}` exited with {done.returncode}: {done.stderr}"
         return done
 
-    def out(self, command, stdin="", check=True):
-        return self.run(command, stdin, check).stdout.strip()
+    def out(self, command, host=HOST, stdin="", check=True):
+        return self.run(command, host, stdin, check).stdout.strip()
 
-    def module(self, name, args, check_mode=False, diff=False, broken=None):
+    def module(self, name, args, host=HOST, check_mode=False, diff=False, broken=None):
         """`broken` names functions of the product, and what they are to return instead of working."""
+        assert host == HOST
         arguments = {**args, "_ansible_check_mode": check_mode, "_ansible_diff": diff}
         return self._ask({"module": name, "args": arguments, "broken": broken or {}})["result"]
 
@@ -52,7 +55,7 @@ class SabotagedRig:
 def sabotaged(rig):
     for path in Path(__file__).with_name("saboteur").glob("*.py"):
         rig.run(f"mkdir -p {HOME} && cat > {HOME}/{path.name}", stdin=path.read_text())
-    command = [str(rig.program), "exec", str(rig.dir), "lab1", *PYTHON.split(), f"{HOME}/agent.py"]
+    command = [str(rig.program), "exec", str(rig.dir), HOST, *PYTHON.split(), f"{HOME}/agent.py"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as agent:
         try:
             yield SabotagedRig(agent)

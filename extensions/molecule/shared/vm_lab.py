@@ -66,17 +66,17 @@ class Shell:
 
 
 class Lab:
-    def __init__(self, rig: Rig) -> None:
-        self.rig = rig
+    def __init__(self, rig: Rig, host: str = "lab1") -> None:
+        self.rig, self.host = rig, host
         self.container: dict[str, Any] = self.call("gpu_container_info", name=NAME)["containers"][0]
 
     def call(self, module: str, **options: Any) -> dict[str, Any]:
-        result = self.rig.module(module, options)
+        result = self.rig.module(module, options, self.host)
         assert not result.get("failed"), result
         return result
 
     def refusal(self, module: str, **options: Any) -> str:
-        result = self.rig.module(module, options)
+        result = self.rig.module(module, options, self.host)
         assert result.get("failed"), result
         return str(result["msg"])
 
@@ -90,12 +90,12 @@ class Lab:
 
     def docker(self, path: str) -> Any:
         """Under emulation, curl starts much sooner than Docker's own client."""
-        return json.loads(self.rig.out(f"curl -fsS --unix-socket /run/docker.sock http://localhost/{path}"))
+        return json.loads(self.rig.out(f"curl -fsS --unix-socket /run/docker.sock http://localhost/{path}", self.host))
 
     @contextmanager
     def shell(self, docker_name: str = "") -> Iterator[Shell]:
         enter = ["docker", "exec", "-i", docker_name or self.container["docker_name"], "sh"]
-        command = ["timeout", str(COMMAND_SECONDS), str(self.rig.program), "exec", str(self.rig.dir), "lab1", *enter]
+        command = ["timeout", str(COMMAND_SECONDS), str(self.rig.program), "exec", str(self.rig.dir), self.host, *enter]
         pipe = subprocess.PIPE
         with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT, text=True) as process:
             yield Shell(process)
